@@ -1,0 +1,1 @@
+"""The bundled plugins: one folder each, laid out like anyone else's."""
