@@ -1,0 +1,121 @@
+"""What the journal holds and the event bus carries, as it looks in JSON.
+
+The journal adds `id`, `time`, `kind` and `session` to each body, masks secrets, and cuts long text.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NotRequired, TypedDict
+
+from leverframe.core.events import ToolKind
+from leverframe.core.verdicts import Kind, Risk
+
+RecordKind = Literal["decision", "observation", "approval", "breaker", "action", "alert"]
+Status = Literal[
+    "ok",
+    "error",
+    "timeout",
+    "bad-reply",
+    "breaker-open",
+    "over-budget",
+    "not-loaded",
+    "off",
+    "not-reached",
+]
+FAILURES: frozenset[Status] = frozenset(
+    {"error", "timeout", "bad-reply", "breaker-open", "over-budget", "not-loaded"}
+)
+
+
+class HookRun(TypedDict):
+    plugin: str
+    hook: str
+    version: str
+    phase: str
+    status: Status
+    verdict: Kind | None
+    """After a failure, what the failure policy decided. `None` if the hook had no say."""
+    duration_ms: float
+    reason: NotRequired[str]
+    rule: NotRequired[str]
+    risk: NotRequired[Risk]
+    patched: NotRequired[list[str]]
+    notes: NotRequired[Mapping[str, Any]]
+    traceback: NotRequired[str]
+    shadow: NotRequired[bool]
+
+
+class Conflict(TypedDict):
+    """A patch or a contribution that lost."""
+
+    plugin: str
+    hook: str
+    field: str
+    reason: str
+
+
+class CallRef(TypedDict):
+    id: str
+    kind: ToolKind
+    name: str
+
+
+class DecisionBody(TypedDict):
+    host: str
+    agent: str
+    call: CallRef | None
+    phase: str
+    """The phase whose verdict leads."""
+    subject: str
+    verdict: Kind
+    """What the hooks asked for."""
+    applied: Kind
+    """What the host was told to do."""
+    by: str
+    rule: str
+    risk: Risk
+    reason: str
+    """Why, in the words of whoever `by` names."""
+    note: str
+    """Why `applied` differs from `verdict`, and what else the host could not carry out."""
+    phases: dict[str, float]
+    """Milliseconds in each phase that was raised. Waiting for a person is left out."""
+    hooks: list[HookRun]
+    conflicts: list[Conflict]
+
+
+class Detail(TypedDict, total=False):
+    """The bulky part of a decision, fetched on demand."""
+
+    event: Any
+    patched: Any
+    """The event after the last patch."""
+    told: Any
+    """The reason, context and notice that the host was given."""
+    contributions: Any
+    facts: Any
+
+
+class Record(TypedDict):
+    id: int
+    time: float
+    kind: RecordKind
+    session: str
+    artifacts: NotRequired[list[str]]
+    """Digests of the files that belong to this record."""
+
+
+class Decision(Record, DecisionBody):
+    """One host event and its answer."""
+
+
+class Observation(Record):
+    """An observer's result, which comes after the decision that it saw."""
+
+    decision: int
+    run: HookRun
+
+
+class Note(Record):
+    """A record of any other kind. `text` says what happened; further fields depend on the kind."""
+
+    text: str

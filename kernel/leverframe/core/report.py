@@ -1,0 +1,82 @@
+"""How a decision is written down."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from leverframe.core.approvals import Approval
+from leverframe.core.arrival import Arrival
+from leverframe.core.outcome import OPERATOR, Outcome, Stance
+from leverframe.core.phases import Phase
+from leverframe.core.records import CallRef, DecisionBody, Detail
+from leverframe.core.ruling import Ruling
+from leverframe.core.status import AskStatus
+from leverframe.core.verdicts import PRIORITY
+
+
+def describe_decision(
+    arrival: Arrival, outcome: Outcome, stance: Stance, ruling: Ruling, timings: dict[str, float]
+) -> DecisionBody:
+    """`stance` is what stood in the end; `outcome.lead` is what the hooks asked for."""
+    asked, notes = outcome.lead, []
+    if asked.kind == "ask" and stance.by == OPERATOR and stance.kind in ("continue", "deny"):
+        answer = "allowed it." if stance.kind == "continue" else f"denied it: {stance.reason}"
+        notes.append(f"The operator {answer}")
+    elif PRIORITY[stance.kind] >= PRIORITY[asked.kind]:
+        asked = stance
+    if asked.kind == "continue" and outcome.delivered:
+        asked = Stance("inject", outcome.delivered.by, outcome.delivered.text)
+    if ruling.unapplied:
+        notes.append(f"Not applied: {arrival.host} cannot {' or '.join(ruling.unapplied)} here.")
+    if ruling.verdict == "ask":
+        notes.append("No console answered, so it went to the host's own prompt.")
+    call = outcome.event.tool
+    return DecisionBody(
+        host=arrival.host,
+        agent=arrival.agent,
+        call=CallRef(id=call.id, kind=call.kind, name=call.name) if call else None,
+        phase=asked.phase or arrival.phase,
+        subject=outcome.event.subject,
+        verdict=asked.kind,
+        applied=ruling.verdict,
+        by=asked.by,
+        rule=asked.rule,
+        risk=asked.risk,
+        reason=asked.reason,
+        note=" ".join(filter(None, (*notes, ruling.notice))),
+        phases=timings,
+        hooks=outcome.runs,
+        conflicts=outcome.draft.conflicts,
+    )
+
+
+def describe_detail(
+    phase: Phase, outcome: Outcome, ruling: Ruling, facts: Mapping[str, Any]
+) -> Detail:
+    detail = Detail()
+    if phase.audit == "event":
+        detail["event"] = outcome.draft.original
+        if outcome.draft.authors:
+            detail["patched"] = outcome.event
+    if told := [*filter(None, (ruling.reason, *ruling.context))]:
+        detail["told"] = told
+    if outcome.contributions:
+        detail["contributions"] = outcome.contributions
+    if facts:
+        detail["facts"] = dict(facts)
+    return detail
+
+
+def describe_asks(approval: Approval) -> list[AskStatus]:
+    return [
+        AskStatus(by=ask.by, rule=ask.rule, risk=ask.risk, reason=ask.reason)
+        for ask in approval.asks
+    ]
+
+
+def describe_request(approval: Approval) -> dict[str, object]:
+    return {
+        "text": f"Waiting for approval: {approval.event.subject}",
+        "fate": approval.fate,
+        "asks": describe_asks(approval),
+        "expires": approval.expires,
+    }

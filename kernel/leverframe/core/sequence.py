@@ -1,0 +1,35 @@
+"""Which phases one host event raises, and the event that each is shown."""
+
+import re
+from collections.abc import Mapping
+
+from leverframe.core.events import Event, MemoryWrite, Notice, ToolCall
+from leverframe.core.outcome import Outcome
+
+_SEQUENCES: Mapping[str, tuple[str, ...]] = {
+    "tool.call.before": ("tool.call.before", "memory.write.before", "tool.execute.before"),
+    "tool.execute.after": ("tool.result.before", "tool.execute.after"),
+    "tool.failure": ("tool.result.before", "tool.failure"),
+    "run.complete.before": ("run.complete.before", "run.end"),
+}
+_MEMORY = re.compile(
+    r"/(claude|agents|gemini)(\.local|\.override)?\.md$"
+    r"|/\.(claude|codex|gemini)/(.*/)?(agent-)?memor(y|ies)(-local)?/",
+    re.IGNORECASE,
+)
+
+
+def phases_raised(phase: str) -> tuple[str, ...]:
+    return _SEQUENCES.get(phase, (phase,))
+
+
+def event_for(phase: str, outcome: Outcome) -> Event | None:
+    """What `phase` is shown after the phases before it; `None` if it does not arise."""
+    event = outcome.event
+    if phase == "memory.write.before" and isinstance(event, ToolCall):
+        written = event.paths if event.kind in ("write", "edit") else ()
+        path = next(filter(_MEMORY.search, written), None)
+        return None if path is None else MemoryWrite(call=event, path=path)
+    if phase == "run.end" and not isinstance(event, Notice):
+        return None if outcome.delivered else Notice(name="finished", text=event.subject)
+    return event

@@ -1,0 +1,151 @@
+"""What the kernel remembers about one session. It is committed with each decision."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from leverframe.core.arrival import Arrival
+from leverframe.core.events import Event, Prompt
+from leverframe.core.outcome import OPERATOR, Directive, Stance
+from leverframe.core.usage import Usage
+
+Activity = Literal["idle", "running", "ended"]
+
+MAX_WAITING = 32
+_ACTIVITY: Mapping[str, Activity] = {
+    "session.start": "idle",
+    "prompt.submit": "running",
+    "model.request.before": "running",
+    "tool.call.before": "running",
+    "run.end": "idle",
+    "run.failure": "idle",
+    "session.end": "ended",
+}
+_COUNTED = {
+    "tool.call.before": "tool_calls",
+    "tool.batch.after": "turns",
+    "run.complete.before": "turns",
+    "subagent.stop": "turns",
+}
+
+
+@dataclass(slots=True)
+class Session:
+    id: str
+    host: str
+    project: str
+    started: float
+    seen: float = 0
+    activity: Activity = "idle"
+    phase: str = ""
+    events: int = 0
+    refused: int = 0
+    usage: Usage = field(default_factory=Usage)
+    hints: dict[str, str] = field(default_factory=dict)
+    """What the host's process said of itself, such as its pid."""
+    paused: bool = False
+    abort: Stance | None = None
+    fault: str = ""
+    """The latest abort or unsatisfied gate. `leverframe run` fails on it."""
+    forced_turns: dict[str, int] = field(default_factory=dict)
+    """For each agent, since the last prompt that a person typed."""
+    waiting: list[Directive] = field(default_factory=list)
+    latched: list[str] = field(default_factory=list)
+    """The `once` keys whose message has been delivered."""
+    wakeups: list[str] = field(default_factory=list)
+    """How the prompts begin that the host has scheduled for itself."""
+    transcripts: dict[str, Any] = field(default_factory=dict)
+    """How far each of the host's transcripts has been read for usage."""
+
+    @classmethod
+    def restore(cls, saved: Mapping[str, Any]) -> "Session":
+        nested = {
+            "usage": Usage(**saved["usage"]),
+            "abort": saved["abort"] and Stance(**saved["abort"]),
+            "waiting": [Directive(**directive) for directive in saved["waiting"]],
+        }
+        return cls(**{**saved, **nested})
+
+    @property
+    def run(self) -> str:
+        return f"{self.id}:{self.usage.prompts}"
+
+    def hear(self, arrival: Arrival, now: float) -> Event:
+        """Count an event before its hooks run, and return it as they are to see it."""
+        phase, event = arrival.phase, arrival.event
+        self.seen = now
+        self.events += 1
+        if arrival.hints.get("run", self.hints.get("run")) != self.hints.get("run"):
+            self.fault = ""
+        self.hints |= arrival.hints
+        self.enter(phase)
+        if arrival.wakeups:
+            openings = (text.strip()[:200] for text in arrival.wakeups if text.strip())
+            self.wakeups = list(dict.fromkeys([*self.wakeups, *openings]))[-MAX_WAITING:]
+        counter = _COUNTED.get(phase)
+        if isinstance(event, Prompt) and event.typed:
+            if event.text.strip()[:200] in self.wakeups:
+                event = replace(event, typed=False)
+            else:
+                self._hear_person()
+                counter = "prompts" if phase == "prompt.submit" else None
+        counted = {counter: getattr(self.usage, counter) + 1} if counter else {}
+        if counted or arrival.usage:
+            self.usage = replace(self.usage, **counted, **arrival.usage)
+        return event
+
+    def enter(self, phase: str) -> None:
+        self.phase = phase
+        self.activity = _ACTIVITY.get(phase, self.activity)
+
+    def latch_abort(self, stance: Stance) -> None:
+        if self.abort is None or stance.by == OPERATOR:
+            self.abort = stance
+        self.fault = f"aborted by {self.abort.by}: {self.abort.reason}"
+        self.waiting.clear()
+
+    def enqueue(self, directives: Iterable[Directive]) -> None:
+        for directive in directives:
+            if _latch(directive) in self.latched or directive in self.waiting:
+                continue
+            if directive.once:
+                self.waiting = [old for old in self.waiting if _latch(old) != _latch(directive)]
+            self.waiting.append(directive)
+        del self.waiting[:-MAX_WAITING]
+
+    def deliver(self, agent: str, forcing: bool) -> Directive | None:
+        """Take the agent's next directive. `forcing`: it would otherwise have finished."""
+        directive = next((each for each in self.waiting if each.agent == agent), None)
+        if directive is None:
+            return None
+        self.waiting.remove(directive)
+        if directive.once:
+            self.latched.append(_latch(directive))
+        if forcing:
+            self.forced_turns[agent] = self.forced_turns.get(agent, 0) + 1
+        return directive
+
+    def undeliver(self, directive: Directive) -> None:
+        """Put back a directive whose reply never left."""
+        self.waiting.insert(0, directive)
+        self.latched = [key for key in self.latched if key != _latch(directive)]
+
+    def drop_capped(self, agent: str, cap: Callable[[str], int]) -> list[Directive]:
+        """Remove and return the directives whose plugin may force no more turns."""
+        forced = self.forced_turns.get(agent, 0)
+        capped = [
+            each
+            for each in self.waiting
+            if each.agent == agent and each.by != OPERATOR and forced >= cap(each.by)
+        ]
+        self.waiting = [each for each in self.waiting if each not in capped]
+        return capped
+
+    def _hear_person(self) -> None:
+        self.forced_turns = {}
+        if self.abort and self.abort.by != OPERATOR:
+            self.abort = None
+
+
+def _latch(directive: Directive) -> str:
+    return f"{directive.by}:{directive.once}"

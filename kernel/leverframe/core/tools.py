@@ -1,0 +1,67 @@
+"""How a host's tool maps to the neutral `ToolCall`."""
+
+import os.path
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from leverframe.core.errors import BadRequestError
+from leverframe.core.events import ToolCall, ToolKind
+from leverframe.core.values import freeze
+
+
+def _json_type(value: object) -> type:
+    return float if type(value) is int else type(value)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolShape:
+    kind: ToolKind
+    command: str = ""
+    """The argument that holds shell text."""
+    path: str = ""
+    """The argument that holds a path."""
+    required: Mapping[str, type] = field(default_factory=dict)
+    optional: Mapping[str, type] = field(default_factory=dict)
+
+    def call(self, name: str, args: Mapping[str, Any], cwd: str, **fields: Any) -> ToolCall:
+        """The neutral form of a call."""
+        command, paths = self._targets(args, cwd)
+        return ToolCall(
+            kind=self.kind, name=name, args=args, command=command, paths=paths, cwd=cwd, **fields
+        )
+
+    def with_args(self, call: ToolCall, args: Mapping[str, Any]) -> ToolCall:
+        command, paths = self._targets(args, call.cwd)
+        return replace(call, args=freeze(args), command=command, paths=paths)
+
+    def require_target(self, call: ToolCall) -> None:
+        """Refuse a call whose command or path is unreadable: no gate could judge it."""
+        for key in (self.command, self.path):
+            if key in self.required and not isinstance(call.args.get(key), str):
+                raise BadRequestError(f"the {call.name} call has no text in `{key}`")
+
+    def problem(self, original: ToolCall, patched: ToolCall) -> str | None:
+        """How the patches broke the tool's schema, if they did."""
+        for key in self.required:
+            if key in original.args and key not in patched.args:
+                return f"`{key}` is required"
+        for key, value in patched.args.items():
+            before = original.args.get(key)
+            wanted = self.required.get(key) or self.optional.get(key) or _json_type(before)
+            if value is not before and wanted not in (type(None), _json_type(value)):
+                return f"`{key}` has the wrong type ({type(value).__name__})"
+        return None
+
+    def _targets(self, args: Mapping[str, Any], cwd: str) -> tuple[str, tuple[str, ...]]:
+        command = args.get(self.command) if self.command else None
+        path = args.get(self.path, ".") if self.path else None
+        return (
+            command if isinstance(command, str) else "",
+            (os.path.normpath(os.path.join(cwd, os.path.expanduser(path))),)
+            if isinstance(path, str)
+            else (),
+        )
+
+
+UNKNOWN_TOOL = ToolShape("other")
