@@ -1,0 +1,1 @@
+"""Reaching a kernel from another process, with the standard library alone."""

@@ -1,0 +1,79 @@
+"""The command-hook client: it pipes one event to the kernel and prints the reply.
+
+    python -I -S hook.py STATE CONFIG HOST EVENT start|attach [HINT=VALUE ...]
+
+It runs once for each event, so it imports only what is built into the interpreter. Whatever goes
+wrong, it names the cause and exits with 2, which hosts take as a refusal.
+"""
+
+import _socket
+import posix
+import sys
+
+# Shorter than any host's timeout, because hosts let the call through when theirs runs out.
+TIMEOUT_S = 880
+OUTDATED = b"426"
+
+
+def installed() -> str:
+    """Changes whenever the package is installed anew."""
+    stat = posix.stat(__file__)
+    return f"{stat.st_ino}-{stat.st_mtime_ns}"
+
+
+def relay(state: str, config: str, host: str, event: str, mode: str, *hints: str) -> int:
+    body = sys.stdin.buffer.read()
+    head = f"POST /leverframe/{host}/{event} HTTP/1.0\r\nContent-Length: {len(body)}\r\n"
+    head += "".join(f"Leverframe-Hint: {hint}\r\n" for hint in hints if hint.isprintable())
+    if mode == "start":
+        head += f"Leverframe-Installed: {installed()}\r\n"
+    status, reply = _post(state, head, body)
+    if mode == "start" and status in (b"", OUTDATED):
+        reply = _start(state, config)
+        if not reply:
+            status, reply = _post(state, head, body)
+    if status == b"200":
+        sys.stdout.buffer.write(reply)
+        return 0
+    sys.stderr.buffer.write(
+        b"Leverframe could not check this. %b\nThe user can run `leverframe doctor` to find the "
+        b"cause, or `leverframe disconnect %b` to work without it.\n" % (reply, host.encode())
+    )
+    return 2
+
+
+def _post(state: str, head: str, body: bytes) -> tuple[bytes, bytes]:
+    link = _socket.socket(_socket.AF_UNIX)
+    link.settimeout(TIMEOUT_S)
+    response = b""
+    try:
+        posix.chdir(state)  # A socket's address is too short for some folders' paths.
+        link.connect("hook.sock")
+        link.sendall(head.encode() + b"\r\n" + body)
+        while chunk := link.recv(1 << 20):
+            response += chunk
+    except OSError as error:
+        return b"", f"Its kernel is not answering ({error.strerror or error}).".encode()
+    finally:
+        link.close()
+    headers, _, reply = response.partition(b"\r\n\r\n")
+    if b"\r\nContent-Length: %d\r\n" % len(reply) not in headers + b"\r\n":
+        return b"", b"Its kernel stopped before it answered."
+    return headers[9:12], reply
+
+
+def _start(state: str, config: str) -> bytes:
+    """Start the kernel, and return what went wrong."""
+    import subprocess
+
+    argv = [sys.executable, "-P", "-m", "leverframe.client.launch", config, state]
+    started = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    return (started.stderr.strip() or b"Its kernel did not start.") if started.returncode else b""
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(relay(*sys.argv[1:]))
+    except Exception as error:  # noqa: BLE001 - a traceback exits with 1, which lets the call run
+        print(f"Leverframe's hook client failed: {error!r}", file=sys.stderr)
+        sys.exit(2)

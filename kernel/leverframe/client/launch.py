@@ -1,0 +1,110 @@
+"""Starting and stopping the kernel of a state folder."""
+
+import contextlib
+import fcntl
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from leverframe.client import hook
+from leverframe.client.control import Control, UnreachableError
+from leverframe.client.files import write_atomically
+from leverframe.client.home import Home
+from leverframe.core.errors import LeverframeError
+
+PATIENCE_S = 25
+# An agent's session may be what starts the kernel, which outlives it and must not keep its keys.
+_INHERITED = ("HOME", "LANG", "LOGNAME", "PATH", "PYTHONPATH", "SHELL", "TMPDIR", "TZ", "USER")
+_INHERITED_FAMILIES = ("LC_", "XDG_", "LD_LIBRARY_PATH", "DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
+
+
+def start(home: Home) -> int:
+    """Make sure that a kernel answers and runs the installed code. Returns its pid."""
+    write_launcher(home)
+    deadline = time.monotonic() + PATIENCE_S
+    while time.monotonic() < deadline:
+        try:
+            kernel = Control(home, PATIENCE_S).call("ping")
+        except UnreachableError:
+            _spawn(home)
+            continue
+        if kernel["installed"] == hook.installed():
+            return int(kernel["pid"])
+        stop(home)
+    raise LeverframeError(f"The kernel did not answer in {PATIENCE_S} s. See {home.log}.")
+
+
+def stop(home: Home) -> bool:
+    """Stop the kernel, even a frozen one, and wait. Returns whether one was running."""
+    pid = _parent_pid(home)
+    if pid is None:
+        return False
+    deadline = time.monotonic() + PATIENCE_S
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGTERM)
+        os.kill(pid, signal.SIGCONT)
+    while _parent_pid(home) == pid:
+        if time.monotonic() > deadline:
+            raise LeverframeError(f"The kernel's parent, process {pid}, did not stop.")
+        time.sleep(0.01)
+    return True
+
+
+def write_launcher(home: Home) -> None:
+    python, client = shlex.quote(sys.executable), shlex.quote(hook.__file__)
+    folders = shlex.join([str(home.state), str(home.config)])
+    script = f'[ -x {python} ] && [ -f {client} ] && exec {python} -I -S {client} {folders} "$@"\n'
+    home.prepare()
+    if not home.launcher.exists() or home.launcher.read_bytes() != os.fsencode(script):
+        write_atomically(home.launcher, os.fsencode(script))
+
+
+def _spawn(home: Home) -> None:
+    """The parent closes its output once the kernel answers, or says there why it cannot."""
+    failure = subprocess.run(
+        [sys.executable, "-P", "-m", "leverframe.server.parent", home.config, home.state],
+        cwd=home.state,
+        env={
+            name: value
+            for name, value in os.environ.items()
+            if name in _INHERITED or name.startswith(_INHERITED_FAMILIES)
+        },
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+        umask=0o077,
+        check=False,
+    ).stdout
+    if failure:
+        raise LeverframeError(
+            f"The kernel cannot start. {failure.decode(errors='replace').strip()}"
+        )
+
+
+def _parent_pid(home: Home) -> int | None:
+    """The lock, not the number in it, says whether a kernel runs."""
+    try:
+        with home.lock.open() as lock:
+            while True:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    if pid := lock.read():
+                        return int(pid)
+                    time.sleep(0.01)
+                else:
+                    return None
+    except FileNotFoundError:
+        return None
+
+
+if __name__ == "__main__":
+    try:
+        start(Home(Path(sys.argv[1]), Path(sys.argv[2])))
+    except (LeverframeError, OSError) as error:
+        sys.exit(str(error))

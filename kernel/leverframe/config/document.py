@@ -1,0 +1,100 @@
+"""A TOML file whose mistakes are reported with the file, the line, the field and the fix."""
+
+import difflib
+import re
+import tomllib
+import typing
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from leverframe.core.errors import LeverframeError
+
+Location = Sequence[str | int]
+M = TypeVar("M", bound=BaseModel)
+
+
+class Table(BaseModel):
+    """A TOML table: unknown keys are mistakes, and `"5"` is not a number."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    text: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        try:
+            return cls(path, path.read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError:
+            raise LeverframeError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+        except OSError as error:
+            raise LeverframeError(f"{path}: {error.strerror}.") from None
+
+    def parse(self, model: type[M]) -> M:
+        try:
+            return self.validate(model, tomllib.loads(self.text))
+        except tomllib.TOMLDecodeError as error:
+            line = re.search(r"at line (\d+)", str(error))
+            number = line[1] if line else len(self.text.splitlines())
+            raise LeverframeError(
+                f"{self.path}:{number}: {error}. Write it as TOML: [table] or key = value, "
+                "with text in straight quotes."
+            ) from None
+        except RecursionError:
+            raise LeverframeError(f"{self.path}: it is nested too deeply.") from None
+
+    def validate(self, model: type[M], data: object, at: Location = ()) -> M:
+        try:
+            return model.model_validate(data)
+        except ValidationError as invalid:
+            # A misspelt key is also a missing one; the misspelling is the useful half.
+            error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
+            problem = error["msg"].removeprefix("Value error, ")
+            if error["type"] == "extra_forbidden":
+                problem = unknown("key", str(error["loc"][-1]), _keys(model, error["loc"][:-1]))
+            elif error["type"] == "missing":
+                problem = "This key is required; add it"
+            elif error["type"] in ("model_type", "dict_type"):
+                problem = "This should be a table"
+            raise self.error((*at, *error["loc"]), problem) from None
+
+    def error(self, at: Location, problem: str) -> LeverframeError:
+        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in at)
+        where = f"{self.path}:{self._line(at)}: {field[1:]}" if at else str(self.path)
+        return LeverframeError(f"{where}: {problem}{'' if problem.endswith('?') else '.'}")
+
+    def _line(self, at: Location) -> int:
+        """Follow the keys down the text. An index skips that many `[[tables]]` of its name."""
+        position = 0
+        for part, after in zip(at, [*at[1:], None], strict=True):
+            if isinstance(part, int):
+                continue
+            key = rf"""(?m)^[^#\n]*?(?<![\w-])["']?({re.escape(part)})["']?\s*[=.\]]"""
+            starts = [found.start(1) for found in re.finditer(key, self.text)]
+            starts = [start for start in starts if start >= position]
+            if starts:
+                position = starts[after if isinstance(after, int) and after < len(starts) else 0]
+        return self.text.count("\n", 0, position) + 1
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """Say that there is no such thing, and what was probably meant."""
+    names = list(known)
+    if close := difflib.get_close_matches(name, names, n=1):
+        return f"There is no {what} `{name}`. Did you mean `{close[0]}`?"
+    return f"There is no {what} `{name}`" + (f". Choose from: {', '.join(names)}" if names else "")
+
+
+def _keys(model: Any, at: Location) -> list[str]:
+    for part in at:
+        fields = getattr(model, "model_fields", {})
+        model = fields[part].annotation if part in fields else (*typing.get_args(model), None)[-2]
+    fields = getattr(model, "model_fields", {})
+    return [field.alias or name for name, field in fields.items()]

@@ -1,0 +1,35 @@
+"""What `config.toml` can say."""
+
+from typing import Any
+
+from pydantic import Field
+
+from leverframe.config.document import Table
+
+DEFAULT_FORCED_TURNS = 8
+
+
+class ApprovalSettings(Table):
+    hold_s: float = Field(default=300, gt=0, le=840)
+    """How long a call waits for the console. The limit keeps it below the hosts' timeouts."""
+
+
+class BreakerSettings(Table):
+    threshold: int = Field(default=5, ge=1)
+    wait_s: float = Field(default=10, gt=0)
+    max_wait_s: float = Field(default=300, gt=0)
+
+
+class JournalSettings(Table):
+    keep_days: float = Field(default=30, gt=0)
+    max_mb: float = Field(default=1024, ge=1)
+
+
+class Settings(Table):
+    trusted_plugins: list[str] = []
+    """Folders of the user's own plugins. They run inside the kernel, unconfined."""
+    approvals: ApprovalSettings = ApprovalSettings()
+    breakers: BreakerSettings = BreakerSettings()
+    journal: JournalSettings = JournalSettings()
+    plugins: dict[str, dict[str, Any]] = {}
+    """Each plugin's own settings, which its manifest describes."""

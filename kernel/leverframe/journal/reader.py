@@ -1,0 +1,124 @@
+"""Reading the journal. It needs no kernel, and runs beside one."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from leverframe.client.home import Home
+from leverframe.core.errors import LeverframeError
+from leverframe.core.records import Detail, RecordKind
+from leverframe.journal.artifacts import Artifacts
+from leverframe.journal.schema import link, open_for_reading
+
+# The time is spliced in by Python, because SQLite would round it.
+_ROW = "SELECT id, time, kind, json_quote(session), body FROM records"
+
+
+class Reader:
+    def __init__(self, db: sqlite3.Connection, artifacts: Artifacts) -> None:
+        self.db = db
+        self.artifacts = artifacts
+
+    @classmethod
+    def open(cls, home: Home) -> "Reader":
+        return cls(open_for_reading(home.journal), Artifacts(home.artifacts))
+
+    def close(self) -> None:
+        self.db.close()
+
+    def lines(
+        self, after: int, limit: int, session: str = "", kind: RecordKind | None = None
+    ) -> list[tuple[int, str]]:
+        """The next records as JSON text, each with its id."""
+        where, values = _matching(session, kind)
+        query = f"{_ROW} WHERE id > ? {where} ORDER BY id LIMIT ?"
+        return [(row[0], _line(*row)) for row in self.db.execute(query, (after, *values, limit))]
+
+    def latest(self, limit: int, session: str = "", kind: RecordKind | None = None) -> list[Any]:
+        """The newest records, oldest first."""
+        where, values = _matching(session, kind)
+        rows = self.db.execute(f"{_ROW} WHERE 1 {where} ORDER BY id DESC LIMIT ?", (*values, limit))
+        return [json.loads(_line(*row)) for row in rows][::-1]
+
+    def detail(self, id: int) -> Detail:
+        row = self.db.execute("SELECT detail FROM records WHERE id = ?", (id,)).fetchone()
+        if row is None:
+            raise LeverframeError(f"The journal has no record {id}.")
+        text = row[0] or "{}"
+        if not text.startswith("{"):
+            try:
+                text = self.artifacts.path(text).read_bytes()
+            except OSError as error:
+                raise LeverframeError(f"The body of record {id} is gone: {error}") from None
+        detail: Detail = json.loads(text)
+        return detail
+
+    def state(self, session: str = "") -> Iterator[tuple[str, str, Any]]:
+        """A session's saved values, each with its plugin and key."""
+        rows = self.db.execute("SELECT plugin, key, value FROM state WHERE session = ?", (session,))
+        return ((plugin, key, json.loads(value)) for plugin, key, value in rows)
+
+    def saved(self, key: str) -> Any:
+        """A value of the kernel's own that belongs to no session."""
+        query = "SELECT value FROM state WHERE session = '' AND plugin = '' AND key = ?"
+        row = self.db.execute(query, (key,)).fetchone()
+        return row and json.loads(row[0])
+
+    def sessions(self, limit: int = -1, prefix: str = "") -> list[str]:
+        """The ids of saved sessions, the most recently heard first."""
+        query = """
+            SELECT session FROM state
+            WHERE plugin = '' AND key = 'session' AND substr(session, 1, ?) = ?
+            ORDER BY json_extract(value, '$.seen') DESC LIMIT ?
+        """
+        return [row[0] for row in self.db.execute(query, (len(prefix), prefix, limit))]
+
+    def faults(self, run: str) -> list[str]:
+        query = """
+            SELECT json_extract(value, '$.fault') AS fault FROM state
+            WHERE plugin = '' AND key = 'session' AND json_extract(value, '$.hints.run') = ?
+            AND fault != ''
+        """
+        return [row[0] for row in self.db.execute(query, (run,))]
+
+    def find_session(self, prefix: str) -> str:
+        """The one session whose id is, or starts with, `prefix`."""
+        found = self.sessions(prefix=prefix) if prefix else []
+        if prefix in found or len(found) == 1:
+            return prefix if prefix in found else found[0]
+        if found:
+            raise LeverframeError(
+                f"{len(found)} sessions start with `{prefix}`. Give more of the id."
+            )
+        raise LeverframeError(f"There is no session `{prefix}`. `leverframe sessions` lists them.")
+
+    def verify(self) -> int:
+        """Check the hash chain and count its records. Raises, naming the first bad one."""
+        self.db.execute("BEGIN")
+        try:
+            first, previous = self.db.execute("SELECT id, hash FROM anchor").fetchone()
+            expected = first + 1
+            query = "SELECT hash, id, time, kind, session, body, detail FROM records ORDER BY id"
+            for stored, *fields in self.db.execute(query):
+                if fields[0] != expected:
+                    raise LeverframeError(f"Record {expected} was removed from the journal.")
+                if link(previous, *fields) != stored:
+                    raise LeverframeError(f"Record {expected} was changed after it was written.")
+                body = fields[4]
+                digests = json.loads(body).get("artifacts", ()) if '"artifacts"' in body else ()
+                if not all(map(self.artifacts.intact, digests)):
+                    raise LeverframeError(f"An artifact of record {expected} is changed or gone.")
+                previous, expected = stored, expected + 1
+            return int(expected - first - 1)
+        finally:
+            self.db.execute("ROLLBACK")
+
+
+def _matching(session: str, kind: str | None) -> tuple[str, list[str]]:
+    wanted = {column: value for column, value in (("session", session), ("kind", kind)) if value}
+    return "".join(f" AND {column} = ?" for column in wanted), list(wanted.values())
+
+
+def _line(id: int, time: float, kind: str, session: str, body: str) -> str:
+    return f'{{"id":{id},"time":{time!r},"kind":"{kind}","session":{session},{body[1:]}'

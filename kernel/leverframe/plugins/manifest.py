@@ -1,0 +1,214 @@
+"""`plugin.toml`: reading it, checking it against the phase table, and the hooks it declares."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+    field_validator,
+    model_validator,
+)
+
+from leverframe.config.document import Document, Table, unknown
+from leverframe.config.settings import DEFAULT_FORCED_TURNS
+from leverframe.core.events import ToolKind
+from leverframe.core.hooks import Effect, Hook, Tier
+from leverframe.core.outcome import KERNEL, OPERATOR
+from leverframe.core.phases import PHASES, Grant
+from leverframe.core.values import freeze
+from leverframe.core.verdicts import Act
+
+API_VERSION = "1.0"
+FILE_NAME = "plugin.toml"
+_TYPES: Mapping[str, Any] = {
+    "string": str,
+    "integer": int,
+    "number": float,
+    "boolean": bool,
+    "strings": list[str],
+    "table": dict[str, Any],
+    "tables": list[dict[str, Any]],
+}
+# A phase that accepts none of these has no use for the effect.
+_PURPOSE: Mapping[Effect, set[Act]] = {
+    "observe": {"annotate"},
+    "contribute": {"contribute", "inject"},
+    "transform": {"modify"},
+    "gate": {"abort"},
+}
+
+
+def _known_phase(name: str) -> str:
+    if name not in PHASES:
+        raise ValueError(unknown("phase", name, PHASES))
+    return name
+
+
+def _permitted_path(path: str) -> str:
+    if path.split("/")[0] not in ("", "~", "$PROJECT") or not path or ".." in path.split("/"):
+        raise ValueError("Start it with /, ~ or $PROJECT, and leave out `..`")
+    return path
+
+
+PhaseName = Annotated[str, AfterValidator(_known_phase)]
+PermittedPath = Annotated[str, AfterValidator(_permitted_path)]
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+class HookEntry(Table):
+    name: str = Field(pattern=r"^[A-Za-z_]\w*$")
+    phase: Annotated[list[PhaseName], OneOrMore] = Field(min_length=1)
+    effect: Effect
+    tools: Annotated[list[ToolKind], OneOrMore] = []
+    priority: int = 0
+    timeout_ms: int | None = Field(default=None, ge=1, le=600_000)
+    mandatory: bool = False
+    pure: bool = False
+    sample: float = Field(default=1, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _fits_its_phases(self) -> Self:
+        if self.mandatory and self.effect not in ("gate", "transform"):
+            raise ValueError("Only a gate or a transform can be mandatory")
+        if self.sample < 1 and self.effect != "observe":
+            raise ValueError("Only an observer can be sampled; remove `sample`")
+        for name in self.phase:
+            if not PHASES[name].accepts & _PURPOSE[self.effect]:
+                allowed = ", ".join(sorted(PHASES[name].accepts))
+                raise ValueError(
+                    f"The effect `{self.effect}` does not fit {name}, where hooks may: {allowed}"
+                )
+        return self
+
+
+class Permissions(Table):
+    network: bool = False
+    read: list[PermittedPath] = []
+    write: list[PermittedPath] = []
+    env: list[str] = []
+    subprocess: bool = False
+    reasons: dict[Literal["network", "read", "write", "env", "subprocess"] | Grant, str] = {}
+
+
+class SettingEntry(Table):
+    type: Literal["string", "integer", "number", "boolean", "strings", "table", "tables"]
+    default: Any = None
+    choices: list[str] = []
+    minimum: float | None = None
+    description: str = ""
+
+    @property
+    def annotation(self) -> Any:
+        if self.choices:
+            choice: Any = Literal[tuple(self.choices)]
+            return list[choice] if self.type == "strings" else choice
+        return Annotated[_TYPES[self.type], Field(ge=self.minimum)]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.minimum is not None and self.type not in ("integer", "number"):
+            raise ValueError("Only an integer or a number has a `minimum`")
+        if self.choices and self.type not in ("string", "strings"):
+            raise ValueError("Only a string or strings have `choices`")
+        try:
+            TypeAdapter(self.annotation | None).validate_python(self.default, strict=True)
+        except ValidationError as error:
+            raise ValueError(f"The default does not fit: {error.errors()[0]['msg']}") from None
+        return self
+
+
+class Manifest(Table):
+    name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")
+    version: str = Field(min_length=1, max_length=64)
+    description: str = Field(default="", max_length=1000)
+    api: str
+    module: str = "hooks.py"
+    on_by_default: bool = True
+    grants: list[Grant] = []
+    phase_versions: dict[PhaseName, int] = {}
+    hooks: list[HookEntry] = Field(min_length=1)
+    permissions: Permissions = Permissions()
+    settings: dict[str, SettingEntry] = {}
+
+    @field_validator("name")
+    @classmethod
+    def _is_not_reserved(cls, name: str) -> str:
+        if name in (KERNEL, OPERATOR):
+            raise ValueError("That name is reserved; choose another")
+        return name
+
+    @field_validator("api")
+    @classmethod
+    def _api_matches(cls, wanted: str) -> str:
+        try:
+            if API_VERSION in SpecifierSet(wanted):
+                return wanted
+        except InvalidSpecifier:
+            raise ValueError('Write a version range, such as ">=1,<2"') from None
+        raise ValueError(f"This Leverframe has plugin API {API_VERSION}; update one or the other")
+
+    @field_validator("module")
+    @classmethod
+    def _stays_inside(cls, module: str) -> str:
+        path = PurePath(module)
+        if path.is_absolute() or ".." in path.parts or path.suffix != ".py":
+            raise ValueError("Name a .py file inside the plugin's folder")
+        return module
+
+    @field_validator("phase_versions")
+    @classmethod
+    def _phases_match(cls, versions: dict[str, int]) -> dict[str, int]:
+        for name, version in versions.items():
+            if version != PHASES[name].version:
+                raise ValueError(f"{name} is at version {PHASES[name].version}, not {version}")
+        return versions
+
+    @field_validator("hooks")
+    @classmethod
+    def _declared_once(cls, hooks: list[HookEntry]) -> list[HookEntry]:
+        places = [f"`{hook.name}` in {phase}" for hook in hooks for phase in hook.phase]
+        if repeated := next((place for place in places if places.count(place) > 1), None):
+            raise ValueError(f"{repeated} is declared twice; remove one")
+        return hooks
+
+    def declared_hooks(self, tier: Tier = "user", load_order: int = 0) -> Iterator[Hook]:
+        for index, entry in enumerate(self.hooks):
+            for phase in map(PHASES.__getitem__, entry.phase):
+                yield Hook(
+                    plugin=self.name,
+                    name=entry.name,
+                    version=self.version,
+                    phase=phase,
+                    effect=entry.effect,
+                    timeout_ms=entry.timeout_ms or phase.timeout_ms,
+                    tools=frozenset(entry.tools),
+                    priority=entry.priority,
+                    mandatory=entry.mandatory,
+                    pure=entry.pure,
+                    sample=entry.sample,
+                    grants=frozenset(self.grants),
+                    tier=tier,
+                    load_order=load_order,
+                    declared_order=index,
+                )
+
+    def settings_from(self, config: Document, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The user's `[plugins.NAME]` table, validated and with defaults filled in."""
+        cap = SettingEntry(type="integer", default=DEFAULT_FORCED_TURNS, minimum=0)
+        entries = {"max_forced_turns": cap} | self.settings
+        # Aliases, so that a setting can have any name, even one that pydantic uses itself.
+        fields: dict[str, Any] = {
+            f"field_{index}": (entry.annotation, Field(default=entry.default, alias=name))
+            for index, (name, entry) in enumerate(entries.items())
+        }
+        model = create_model("PluginSettings", __base__=Table, **fields)
+        settings = config.validate(model, given, ("plugins", self.name))
+        values: Mapping[str, Any] = freeze(settings.model_dump(mode="json", by_alias=True))
+        return values

@@ -1,0 +1,53 @@
+"""Threads for work that would block the event loop."""
+
+import asyncio
+import contextlib
+import functools
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Pool:
+    """A bounded pool of daemon threads. The standard one would let a hung hook block exit."""
+
+    def __init__(self, size: int) -> None:
+        self._room = size
+        self._spare = 0
+        """Idle threads, less the jobs that wait for one."""
+        self._lock = threading.Lock()
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]]]
+        self._jobs = queue.SimpleQueue()
+
+    def run(self, job: Callable[[], T]) -> "asyncio.Future[T]":
+        """Cancelling the future drops a job that has not started. A started one runs on."""
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._jobs.put((job, future))
+        with self._lock:
+            if self._spare > 0 or self._room == 0:
+                self._spare -= 1
+            else:
+                self._room -= 1
+                threading.Thread(target=self._work, name="leverframe-pool", daemon=True).start()
+        return future
+
+    def _work(self) -> None:
+        while True:
+            _do(*self._jobs.get())
+            with self._lock:
+                self._spare += 1
+
+
+def _do(job: Callable[[], T], future: "asyncio.Future[T]") -> None:
+    if future.cancelled():
+        return
+    settle: Callable[[], None]
+    try:
+        settle = functools.partial(future.set_result, job())
+    except Exception as error:  # noqa: BLE001 - it is raised again where the future is awaited
+        settle = functools.partial(future.set_exception, error)
+    with contextlib.suppress(RuntimeError):  # The loop has closed.
+        future.get_loop().call_soon_threadsafe(lambda: None if future.done() else settle())

@@ -1,0 +1,42 @@
+"""What the engine needs from any way of calling hooks."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from leverframe.core.chain import Call
+from leverframe.core.context import Context
+
+
+class WouldBlock(BaseException):
+    """A hook that runs on the event loop asked for something slow.
+
+    Only pure hooks run there, so it can start over on a thread.
+    """
+
+
+class Lease(Context, Protocol):
+    """A hook's context, as its runner handles it."""
+
+    inline: bool
+    """True while slow facts must raise `WouldBlock`."""
+    blocked: bool
+    """Set when one did, in case the hook catches the exception."""
+
+    def leave_loop(self) -> None:
+        """Undo what the hook has done inline, so that it can start over."""
+
+
+@dataclass(frozen=True, slots=True)
+class Raised:
+    """An exception from plugin code."""
+
+    cause: str
+    traceback: str = ""
+
+
+class Runner(Protocol):
+    async def call(self, call: Call, lease: Lease) -> object:
+        """The hook's reply or a `Raised`. Raises `TimeoutError` when its time is up."""
+
+    def close(self) -> None:
+        """Let go of the plugin's code."""
