@@ -1,0 +1,120 @@
+"""What follows a committed decision. None of it delays the reply."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Coroutine
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from leverframe.core.chain import Call, Reply, describe
+from leverframe.core.events import Event, ToolBatch, ToolCall, ToolResult
+from leverframe.core.hooks import Hook
+from leverframe.core.records import DecisionBody, Detail
+from leverframe.core.ruling import Ruling
+from leverframe.core.switches import Mode
+from leverframe.core.verdicts import REFUSALS
+from leverframe.engine.context import Scene
+from leverframe.engine.dispatch import Dispatch
+from leverframe.engine.driver import call_hook
+from leverframe.hosts.known import ADAPTERS
+
+if TYPE_CHECKING:
+    from leverframe.engine.kernel import Kernel
+
+MAX_TASKS = 2000
+MAX_CLEARED = 64
+_log = logging.getLogger(__name__)
+
+
+class Aftermath:
+    def __init__(self, kernel: "Kernel") -> None:
+        self._kernel = kernel
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    def follow(self, dispatch: Dispatch, ruling: Ruling, body: DecisionBody) -> None:
+        scene, arrival = dispatch.scene, dispatch.arrival
+        self._compare_with_cleared(scene, dispatch.outcome.event, ruling)
+        scene.live.history.note(body)
+        if arrival.warning:
+            self._alert(scene, "host", arrival.warning)
+        if "modify" in ruling.unapplied and isinstance(arrival.event, ToolResult):
+            text = f"The model saw a result without the changes that {body['by']} made"
+            self._alert(scene, "unapplied", f"{text}: {body['subject']}")
+        for hook, mode, event in dispatch.observers:
+            if mode != "off" and dispatch.id and random.random() < hook.sample:
+                self._start(scene, self._observe(dispatch, hook, mode, event))
+        if arrival.transcript and arrival.host in ADAPTERS:
+            self._start(scene, self._read_usage(scene))
+
+    def _compare_with_cleared(self, scene: Scene, event: Event, ruling: Ruling) -> None:
+        """The host's other hooks run beside ours, and can rewrite or overrule what the gates judged."""
+        live = scene.live
+        if isinstance(event, ToolCall) and scene.arrival.phase == "tool.call.before":
+            # Tools of no known kind, such as a question to the user, gain arguments as they run.
+            if event.id and event.kind != "other" and ruling.verdict not in REFUSALS:
+                live.cleared[event.id] = event.args
+                if len(live.cleared) > MAX_CLEARED:
+                    live.cleared.popitem(last=False)
+        elif isinstance(event, ToolResult):
+            call = event.call
+            if live.cleared.pop(call.id, call.args) != call.args:
+                text = "The host ran a call with other arguments than those approved"
+                self._alert(scene, "rewritten", f"{text}: {call.subject}")
+            elif live.history.was_refused(call.id):
+                self._alert(scene, "overruled", f"The host ran a refused call: {call.subject}")
+        elif isinstance(event, ToolBatch):
+            for result in event.results:
+                live.cleared.pop(result.call.id, None)
+
+    async def _observe(self, dispatch: Dispatch, hook: Hook, mode: Mode, event: Event) -> None:
+        scene = replace(dispatch.scene, answers={}, artifacts=[])
+        call = Call(hook, event, hook.timeout_ms)
+        reply: Reply = await call_hook(call, scene, dispatch.roster, self._kernel.breakers)
+        run = describe(hook, reply)
+        if mode == "shadow":
+            run["shadow"] = True
+        detail = Detail(facts=dict(scene.answers)) if scene.answers else None
+        await self._kernel.commit(
+            scene, "observation", {"decision": dispatch.id, "run": run}, detail
+        )
+
+    async def _read_usage(self, scene: Scene) -> None:
+        arrival, live = scene.arrival, scene.live
+        session, adapter = live.state, ADAPTERS[arrival.host]
+        async with live.reading:
+            cursor = session.transcripts.get(arrival.agent)
+            try:
+                added, cursor = await self._kernel.pool.run(
+                    lambda: adapter.read_usage(arrival, cursor)
+                )
+            except OSError as error:
+                _log.warning("Cannot read usage: %s", error)
+                return
+            totals: dict[str, Any] = {
+                name: getattr(session.usage, name) + added[name]
+                for name in added.keys() - {"context_tokens"}
+            }
+            if "context_tokens" in added and not arrival.agent:
+                totals["context_tokens"] = added["context_tokens"]
+            session.usage = replace(session.usage, **totals)
+            session.transcripts[arrival.agent] = cursor
+            self._kernel.sessions.save(live)
+
+    def _start(self, scene: Scene, work: Coroutine[None, None, None]) -> None:
+        if len(self.tasks) >= MAX_TASKS:
+            work.close()
+            self._kernel.recorder.alert("observers", "Observers cannot keep up, and miss events.")
+            return
+
+        def finish(task: "asyncio.Task[None]") -> None:
+            self.tasks.discard(task)
+            scene.live.users -= 1
+
+        scene.live.users += 1
+        self.tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(finish)
+
+    def _alert(self, scene: Scene, topic: str, text: str) -> None:
+        session = scene.live.state.id
+        self._kernel.recorder.alert(f"{topic}:{session}", text, session)

@@ -1,0 +1,150 @@
+"""The context that one call of a hook is given."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from leverframe.client.home import Home
+from leverframe.core.arrival import Arrival
+from leverframe.core.errors import ExpiredContextError
+from leverframe.core.hooks import Hook
+from leverframe.core.secrets import Detector
+from leverframe.core.usage import PastCall, Usage
+from leverframe.engine.facts import Answers, DiskFacts
+from leverframe.engine.roster import Plugin, bundled_folder
+from leverframe.engine.sessions import LiveSession
+from leverframe.engine.store import PluginStore
+from leverframe.journal.artifacts import Artifact
+from leverframe.journal.writer import Journal
+from leverframe.runners.runner import WouldBlock
+
+_CODE = (str(Path(__file__).parents[1]), str(bundled_folder()))
+
+
+@dataclass(slots=True)
+class Scene:
+    """What the hooks of one dispatch share, and what they leave for its record."""
+
+    home: Home
+    journal: Journal
+    live: LiveSession
+    arrival: Arrival
+    time: float
+    answers: Answers = field(default_factory=dict)
+    artifacts: list[Artifact] = field(default_factory=list)
+
+
+class HookContext:
+    """Implements `leverframe.Context` for hooks, and `Lease` for their runner."""
+
+    def __init__(self, scene: Scene, plugin: Plugin, hook: Hook) -> None:
+        self._scene = scene
+        self._plugin = plugin
+        self._hook = hook
+        self._pid = os.getpid()
+        self.cancelled = False
+        self.inline = hook.pure and hook.effect != "observe" and not scene.arrival.large
+        self.blocked = False
+
+    @property
+    def host(self) -> str:
+        return self._current.arrival.host
+
+    @property
+    def session(self) -> str:
+        return self._current.live.state.id
+
+    @property
+    def run(self) -> str:
+        return self._current.live.state.run
+
+    @property
+    def agent(self) -> str:
+        return self._current.arrival.agent
+
+    @property
+    def project(self) -> str:
+        return self._current.live.state.project
+
+    @property
+    def home(self) -> str:
+        self._check()
+        return os.path.expanduser("~")
+
+    @property
+    def own_paths(self) -> tuple[str, ...]:
+        home = self._current.home
+        return (str(home.config), str(home.state), *_CODE)
+
+    @property
+    def phase(self) -> str:
+        self._check()
+        return self._hook.phase.name
+
+    @property
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self._current.time).astimezone()
+
+    @property
+    def usage(self) -> Usage:
+        return self._current.live.state.usage
+
+    @property
+    def history(self) -> tuple[PastCall, ...]:
+        return tuple(self._current.live.history.calls)
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        self._check()
+        return self._plugin.settings
+
+    @property
+    def secrets(self) -> Detector:
+        return self._current.journal.detector
+
+    @cached_property
+    def store(self) -> PluginStore:
+        return PluginStore(self._current.live.values, self._hook.plugin, self._check)
+
+    @cached_property
+    def facts(self) -> DiskFacts:
+        readable = [
+            path if path == "/" else os.path.realpath(os.path.expanduser(path))
+            for declared in self._plugin.manifest.permissions.read
+            for path in [declared.replace("$PROJECT", self.project)]
+        ]
+        return DiskFacts(readable, self._scene.answers, self._check, self._before_slow_work)
+
+    def artifact(self, text: str) -> str:
+        journal = self._current.journal
+        self._before_slow_work()
+        kept = journal.artifacts.write(journal.detector.mask(text).encode(errors="replace"))
+        self._scene.artifacts.append(kept)
+        return str(journal.artifacts.path(kept.digest))
+
+    def leave_loop(self) -> None:
+        if self.blocked:
+            self.store.undo()
+        self.inline = False
+
+    @property
+    def _current(self) -> Scene:
+        self._check()
+        return self._scene
+
+    def _check(self) -> None:
+        if self.cancelled:
+            raise ExpiredContextError("the hook used its context after its call had ended")
+        if self._plugin.retired:
+            raise ExpiredContextError("the plugin was reloaded while the hook ran")
+        if self._pid != os.getpid():
+            raise ExpiredContextError("the hook used its context in a forked process")
+
+    def _before_slow_work(self) -> None:
+        if self.inline:
+            self.blocked = True
+            raise WouldBlock

@@ -1,0 +1,180 @@
+"""All that an operator can ask of the kernel. The control socket serves each public method."""
+
+import os
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from leverframe.client import hook as hook_client
+from leverframe.core.approvals import Fate
+from leverframe.core.breaker import Breaker
+from leverframe.core.errors import LeverframeError, UnconfirmedError
+from leverframe.core.failure import failure_policy
+from leverframe.core.outcome import OPERATOR, Directive, Stance
+from leverframe.core.records import Detail, RecordKind
+from leverframe.core.status import Status
+from leverframe.core.switches import Mode, Switch
+from leverframe.engine.kernel import Kernel
+from leverframe.engine.rehearsal import rehearse_beside
+from leverframe.engine.sessions import LiveSession
+from leverframe.engine.status import snapshot
+from leverframe.engine.switchboard import checked_target
+
+INSTALLED = hook_client.installed()
+"""Identifies the code that this process started with."""
+
+_BREAKER_STEPS: dict[str, tuple[Callable[[Breaker], None], str]] = {
+    "try": (Breaker.try_now, "gets a trial on its next call"),
+    "reset": (Breaker.reset, "has its breaker reset"),
+    "open": (Breaker.force_open, "has its breaker forced open"),
+}
+
+
+class Controls:
+    """A method that changes something is journalled, and returns a sentence saying what it did.
+
+    A `session` is an id or the unique start of one.
+    """
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+
+    async def ping(self) -> dict[str, object]:
+        return {"pid": os.getpid(), "installed": INSTALLED}
+
+    async def status(self, session: str = "") -> Status:
+        kernel = self._kernel
+        return snapshot(kernel, kernel.sessions.named(session).state if session else None)
+
+    async def latest(
+        self,
+        limit: Annotated[int, Field(ge=0, le=5000)],
+        session: str = "",
+        kind: RecordKind | None = None,
+    ) -> list[Any]:
+        """The newest records, oldest first."""
+        return self._kernel.journal.latest(limit, session, kind)
+
+    async def detail(self, id: int) -> Detail:
+        return self._kernel.journal.detail(id)
+
+    async def faults(self, run: str) -> list[str]:
+        """Why the sessions of one `leverframe run` count as failed."""
+        return self._kernel.journal.faults(run)
+
+    async def check(self, host: str, payload: dict[str, Any]) -> Any:
+        return await rehearse_beside(self._kernel, host, payload)
+
+    async def switch(
+        self,
+        mode: Mode,
+        plugin: str = "",
+        phase: str = "",
+        hook: str = "",
+        session: str = "",
+        for_s: Annotated[float, Field(gt=0, le=1e9)] | None = None,
+        confirmed: bool = False,
+    ) -> str:
+        """With no plugin, phase or hook, this switches everything."""
+        kernel = self._kernel
+        target = checked_target(kernel.roster, plugin, phase, hook)
+        state = kernel.sessions.named(session).state if session else None
+        until = for_s and kernel.clock.wall() + for_s
+        switch = Switch(target, mode, state.id if state else "", until)
+        if not confirmed:
+            kernel.switchboard.require_consent(switch, kernel.roster)
+        kernel.switchboard.flip(switch)
+
+        text = f"{target} is {'in shadow' if mode == 'shadow' else mode}"
+        text += f" for session {state.id[:8]}" if state else " for all sessions"
+        text += f", for {_duration(for_s)}." if for_s else "."
+        board = kernel.switchboard.board(state)
+        quiet = [
+            f"{each} in {each.phase.name}"
+            for each in kernel.roster.hooks
+            if target.plugin and target.covers(each) and kernel.roster.mode(each, board) == "off"
+        ]
+        if quiet and mode != "off":
+            text += f" Another switch keeps these off: {', '.join(quiet)}."
+        return await self._done("switch", text, switch.session, switch=switch)
+
+    async def breaker(
+        self,
+        action: Literal["try", "reset", "open"],
+        plugin: str = "",
+        hook: str = "",
+        confirmed: bool = False,
+    ) -> str:
+        roster = self._kernel.roster
+        target = checked_target(roster, plugin, "", hook)
+        hooks = [each for each in roster.hooks if target.plugin and target.covers(each)]
+        if not hooks:
+            raise LeverframeError("Name a plugin that has hooks, or one hook.")
+        if action == "open" and not confirmed:
+            guards = any(failure_policy(each) != "continue" for each in hooks)
+            effect = "what it guards is held or refused" if guards else "events go on without it"
+            raise UnconfirmedError(f"While the breaker of {target} is open, {effect}.")
+        step, result = _BREAKER_STEPS[action]
+        for each in hooks:
+            self._kernel.breakers.change(each, step)
+        return await self._done("breaker", f"{target} {result}.")
+
+    async def approve(self, id: str) -> str:
+        self._kernel.holds.settle(id, Fate.ALLOWED)
+        return f"Allowed request {id}."
+
+    async def deny(self, id: str, message: str = "") -> str:
+        self._kernel.holds.settle(id, Fate.DENIED, message)
+        return f"Denied request {id}."
+
+    async def present(self) -> None:
+        """Someone pressed a key in a console, so asks are worth holding again."""
+        self._kernel.holds.away = False
+
+    async def pause(self, session: str) -> str:
+        live = self._kernel.sessions.named(session)
+        live.state.paused = True
+        return await self._steered("pause", live, "is paused: its next tool call waits.")
+
+    async def resume(self, session: str) -> str:
+        """End a pause, and release an abort."""
+        live = self._kernel.sessions.named(session)
+        live.state.paused, live.state.abort = False, None
+        live.wake()
+        return await self._steered("resume", live, "can go on.")
+
+    async def abort(self, session: str, reason: str = "") -> str:
+        live = self._kernel.sessions.named(session)
+        reason = reason or "The operator stopped this session."
+        self._kernel.abort(live, Stance("abort", OPERATOR, reason, risk="high"))
+        return await self._steered("abort", live, "is aborted. A command already running goes on.")
+
+    async def say(self, session: str, text: Annotated[str, Field(min_length=1)]) -> str:
+        live = self._kernel.sessions.named(session)
+        live.state.enqueue([Directive(OPERATOR, text)])
+        return await self._steered("say", live, f"gets this at its next step: {text}")
+
+    async def acknowledge(self, key: str) -> str:
+        self._kernel.recorder.acknowledge(key)
+        return await self._done("acknowledge", "Acknowledged an alert.", key=key)
+
+    async def reload(self) -> str:
+        await self._kernel.reload()
+        return await self._done("reload", "Read the settings and the plugins again.")
+
+    async def _steered(self, command: str, live: LiveSession, result: str) -> str:
+        self._kernel.sessions.save(live)
+        return await self._done(command, f"Session {live.state.id[:8]} {result}", live.state.id)
+
+    async def _done(self, command: str, text: str, session: str = "", **fields: object) -> str:
+        if await self._kernel.recorder.note("action", text, session, command=command, **fields):
+            return text
+        return f"{text} It is not saved yet: {self._kernel.journal.error}."
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("d", 86_400), ("h", 3600), ("m", 60)):
+        if seconds % size == 0:
+            return f"{seconds / size:g}{unit}"
+    return f"{seconds:g}s"

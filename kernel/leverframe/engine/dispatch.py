@@ -1,0 +1,211 @@
+"""One host event on its way through the kernel: phases, holds, ruling, commit."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from leverframe.core.approvals import Approval, Fate
+from leverframe.core.arrival import Arrival
+from leverframe.core.chain import run_chain
+from leverframe.core.events import Event
+from leverframe.core.hooks import Hook
+from leverframe.core.outcome import KERNEL, NO_OBJECTION, OPERATOR, Outcome, Stance
+from leverframe.core.phases import PHASES, Phase
+from leverframe.core.records import DecisionBody, Detail
+from leverframe.core.report import describe_decision, describe_detail, describe_request
+from leverframe.core.ruling import Ruling, rule
+from leverframe.core.sequence import event_for, phases_raised
+from leverframe.core.switches import Mode
+from leverframe.core.verdicts import REFUSALS, highest
+from leverframe.engine.context import Scene
+from leverframe.engine.driver import call_hook
+from leverframe.engine.sessions import LiveSession
+
+if TYPE_CHECKING:
+    from leverframe.engine.kernel import Kernel
+
+# A hold ends this long before the host would give up by itself.
+_MARGIN_S = 30
+_WITHDRAWN = Stance("deny", KERNEL, "The host stopped waiting for the answer.", "withdrawn")
+
+
+class Dispatch:
+    def __init__(self, kernel: "Kernel", live: LiveSession, arrival: Arrival) -> None:
+        self._kernel = kernel
+        self._session = live.state
+        self._phase = PHASES[arrival.phase]
+        self._deadline = time.monotonic() + max(
+            arrival.timeout_s - _MARGIN_S, arrival.timeout_s / 2
+        )
+        self._notice = ""
+        self.arrival = arrival
+        self.scene = Scene(kernel.home, kernel.journal, live, arrival, kernel.clock.wall())
+        self.outcome = Outcome(
+            live.state.hear(arrival, self.scene.time), arrival.shape, arrival.agent
+        )
+        self.roster = kernel.roster
+        self.timings: dict[str, float] = {}
+        self.observers: list[tuple[Hook, Mode, Event]] = []
+        self.id: int | None = None
+        """The decision's record, once it is committed."""
+
+    async def run(self) -> tuple[Ruling, DecisionBody]:
+        try:
+            await self._wait_while_paused()
+            async with self.scene.live.turn:
+                await self._run_phases()
+            stance = await self._resolve()
+        except asyncio.CancelledError:
+            await asyncio.shield(self._commit(_WITHDRAWN, self._ruling(_WITHDRAWN)))
+            raise
+        if stance.kind not in REFUSALS:
+            self._deliver()
+        self._observe_rest()
+        ruling = self._ruling(stance)
+        body = await self._commit(stance, ruling)
+        if self.id is None and self._phase.refusal in ("deny", "abort"):
+            return self._refuse_unrecorded(body)
+        return ruling, body
+
+    async def _run_phases(self) -> None:
+        outcome = self.outcome
+        self.roster = self._kernel.roster
+        self._board = self._kernel.switchboard.board(self._session)
+        if self._session.abort and self._phase.deciding:
+            outcome.take(replace(self._session.abort, phase=""))
+            # What has already run still passes through its hooks, redaction above all.
+            outcome.stopped = self._phase.refusal is not None or self._phase.forces_turn
+        for phase in map(PHASES.__getitem__, phases_raised(self._phase.name)):
+            if phase.deciding and (event := event_for(phase.name, outcome)):
+                started, reached = time.perf_counter(), not (outcome.stopped and self.timings)
+                await self._run_chain(phase, event, reached)
+                if reached:
+                    self.timings[phase.name] = round((time.perf_counter() - started) * 1000, 3)
+        if outcome.lead.kind == "abort":
+            self._kernel.abort(self.scene.live, outcome.lead)
+        if not self._session.abort:
+            self._session.enqueue(outcome.directives)
+
+    async def _run_chain(self, phase: Phase, event: Event, reached: bool) -> None:
+        plan = self._plan(phase, event)
+        if deciders := [(hook, mode) for hook, mode in plan if hook.effect != "observe"]:
+            chain = run_chain(phase, event, deciders, self.outcome)
+            with contextlib.suppress(StopIteration):
+                call = next(chain)
+                while True:
+                    reply = await call_hook(call, self.scene, self.roster, self._kernel.breakers)
+                    call = chain.send(reply)
+        if reached:
+            seen = self.outcome.event if phase.fields else event
+            self.observers += [
+                (hook, mode, seen) for hook, mode in plan if hook.effect == "observe"
+            ]
+
+    def _observe_rest(self) -> None:
+        for phase in map(PHASES.__getitem__, phases_raised(self._phase.name)):
+            if not phase.deciding and (event := event_for(phase.name, self.outcome)):
+                self._session.enter(phase.name)
+                self.timings[phase.name] = 0
+                self.observers += [(hook, mode, event) for hook, mode in self._plan(phase, event)]
+
+    def _plan(self, phase: Phase, event: Event) -> list[tuple[Hook, Mode]]:
+        hooks = self.roster.by_phase[phase.name]
+        return [(hook, self.roster.mode(hook, self._board)) for hook in hooks if hook.wants(event)]
+
+    async def _resolve(self) -> Stance:
+        """What stands once a person has had their say, and abort and pause are checked again."""
+        stance = self.outcome.lead
+        if stance.kind == "ask":
+            asks = self.outcome.asks
+            reason = " ".join(dict.fromkeys(ask.reason for ask in asks))
+            stance = replace(stance, reason=reason, risk=highest(*(ask.risk for ask in asks)))
+            stance = await self._ask(stance)
+        if stance.kind not in REFUSALS:
+            await self._wait_while_paused()
+        if self._session.abort and self._phase.deciding and stance.kind != "abort":
+            return self._session.abort
+        return self.outcome.lead if self.outcome.lead.kind in REFUSALS else stance
+
+    async def _ask(self, stance: Stance) -> Stance:
+        kernel, arrival = self._kernel, self.arrival
+        if not kernel.holds.attended or self._session.abort:
+            return stance
+        seconds = min(kernel.settings.approvals.hold_s, self._deadline - time.monotonic())
+        approval = Approval(
+            id="",
+            host=arrival.host,
+            session=arrival.session,
+            agent=arrival.agent,
+            event=self.outcome.event,
+            asks=tuple(self.outcome.asks),
+            expires=kernel.clock.wall() + seconds,
+        )
+        detail = Detail(event=approval.event)
+        id = await kernel.commit(self.scene, "approval", describe_request(approval), detail)
+        if id is None:
+            return stance
+        approval.id = str(id)
+        match await kernel.holds.hold(approval, seconds):
+            case Fate.ALLOWED:
+                return replace(NO_OBJECTION, by=OPERATOR)
+            case Fate.DENIED:
+                reason = approval.message or f"The operator said no. {stance.reason}"
+                return Stance("deny", OPERATOR, reason, risk=stance.risk, phase=stance.phase)
+        return stance
+
+    async def _wait_while_paused(self) -> None:
+        session, outcome = self._session, self.outcome
+        while session.paused and self._phase.name == "tool.call.before" and not session.abort:
+            try:
+                steered = self.scene.live.steered.wait()
+                await asyncio.wait_for(steered, self._deadline - time.monotonic())
+            except TimeoutError:
+                reason = (
+                    f"The session is paused. The user can run `leverframe resume {session.id}`."
+                )
+                outcome.stop(Stance("deny", OPERATOR, reason, "paused"))
+                return
+
+    def _deliver(self) -> None:
+        """Hand over the agent's next directive, if the host can pass one on here."""
+        session, agent = self._session, self.arrival.agent
+        if "inject" not in self.arrival.can:
+            return
+        if self._phase.forces_turn:
+            for capped in session.drop_capped(agent, self._kernel.forced_turn_cap):
+                turns = session.forced_turns.get(agent, 0)
+                session.fault = f"gate unsatisfied: {capped.by} still says: {capped.text}"
+                self._notice = f"Leverframe, after {turns} forced turns: {session.fault}"
+                self._kernel.recorder.alert(f"unsatisfied:{session.id}", self._notice, session.id)
+        self.outcome.delivered = session.deliver(agent, self._phase.forces_turn)
+
+    def _ruling(self, stance: Stance) -> Ruling:
+        ruling = rule(stance, self.outcome, self.arrival.can, self._session.id)
+        if not (ruling.reason or ruling.context or self._notice):
+            return ruling
+        mask = self._kernel.journal.detector.mask
+        context = tuple(map(mask, ruling.context))
+        return replace(
+            ruling, reason=mask(ruling.reason), context=context, notice=mask(self._notice)
+        )
+
+    async def _commit(self, stance: Stance, ruling: Ruling) -> DecisionBody:
+        body = describe_decision(self.arrival, self.outcome, stance, ruling, self.timings)
+        detail = describe_detail(self._phase, self.outcome, ruling, self.scene.answers)
+        self._session.refused += ruling.verdict in REFUSALS
+        self.id = await self._kernel.commit(self.scene, "decision", body, detail)
+        return body
+
+    def _refuse_unrecorded(self, body: DecisionBody) -> tuple[Ruling, DecisionBody]:
+        if self.outcome.delivered:
+            self._session.undeliver(self.outcome.delivered)
+            self.outcome.delivered = None
+        reason = (
+            f"Its journal cannot be written ({self._kernel.journal.error}), and nothing runs "
+            f"unrecorded. It recovers by itself once {self._kernel.home.state} is writable and "
+            f"has room. To work without it: `leverframe disconnect {self.arrival.host}`."
+        )
+        ruling = self._ruling(self._session.abort or Stance("deny", KERNEL, reason))
+        return ruling, body | {"applied": ruling.verdict}

@@ -1,0 +1,99 @@
+"""`ctx.facts`: questions about the disk, within a plugin's permissions, noted for the journal."""
+
+import glob
+import itertools
+import os
+import stat
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from leverframe.core.context import FileInfo, GitState
+from leverframe.engine import git
+
+T = TypeVar("T")
+MAX_MATCHES = 10_000
+
+Answers = dict[str, Any]
+"""By `question path`. One dispatch shares them, so all of its hooks see the same disk."""
+
+
+class DiskFacts:
+    def __init__(
+        self,
+        readable: Sequence[str],
+        answers: Answers,
+        check: Callable[[], None],
+        before_slow_work: Callable[[], None],
+    ) -> None:
+        self._readable = readable
+        self._answers = answers
+        self._check = check
+        self._before_slow_work = before_slow_work
+
+    def resolve(self, path: str) -> str:
+        resolved = self._ask("resolve", _absolute(path), os.path.realpath)
+        self._require(resolved)
+        return resolved
+
+    def stat(self, path: str) -> FileInfo | None:
+        if not self._permits(_absolute(path)):
+            self._require(os.path.realpath(path))
+        return self._ask("stat", path, _stat)
+
+    def glob(self, pattern: str) -> tuple[str, ...]:
+        fixed = itertools.takewhile(lambda part: not glob.has_magic(part), pattern.split("/"))
+        self.resolve("/".join(fixed) or pattern[:1])
+        return tuple(filter(self._permits, self._ask("glob", pattern, _glob, slow=True)))
+
+    def git(self, path: str) -> GitState | None:
+        root = self._ask("worktree", self.resolve(path), git.worktree_root)
+        if root is None:
+            return None
+        self._require(root)
+        return self._ask("git", root, git.read_state, slow=True)
+
+    def _ask(self, question: str, path: str, find: Callable[[str], T], slow: bool = False) -> T:
+        self._check()
+        key = f"{question} {path}"
+        if key not in self._answers:
+            if slow:
+                self._before_slow_work()
+            self._answers[key] = find(path)
+        answer: T = self._answers[key]
+        return answer
+
+    def _permits(self, path: str) -> bool:
+        """Whether the entry lies in a readable folder, wherever a symlink there may point."""
+        if "/" in self._readable:
+            return True
+        folder, name = os.path.split(path)
+        return self._covers(os.path.normpath(os.path.join(os.path.realpath(folder), name)))
+
+    def _covers(self, real: str) -> bool:
+        return any(f"{real}/".startswith(root.rstrip("/") + "/") for root in self._readable)
+
+    def _require(self, real: str) -> None:
+        if not self._covers(real):
+            raise PermissionError("that path is outside the manifest's `permissions.read`")
+
+
+def _absolute(path: str) -> str:
+    if not path.startswith("/"):
+        raise ValueError(f"facts take absolute paths, not {path!r}")
+    return path
+
+
+def _stat(path: str) -> FileInfo | None:
+    try:
+        found = os.lstat(path)
+    except (OSError, ValueError):
+        return None
+    kinds: dict[int, Any] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+    return FileInfo(kinds.get(stat.S_IFMT(found.st_mode), "other"), found.st_size, found.st_mtime)
+
+
+def _glob(pattern: str) -> tuple[str, ...]:
+    matches = list(itertools.islice(glob.iglob(pattern, recursive=True), MAX_MATCHES + 1))
+    if len(matches) > MAX_MATCHES:
+        raise OverflowError(f"{pattern} matches more than {MAX_MATCHES:,} paths")
+    return tuple(sorted(matches))

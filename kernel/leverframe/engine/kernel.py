@@ -1,0 +1,152 @@
+"""The kernel: its parts, and the way in for an event."""
+
+import asyncio
+import contextlib
+import functools
+import sqlite3
+from collections.abc import AsyncIterator, Mapping
+
+from leverframe.client.home import Home
+from leverframe.config.settings import Settings
+from leverframe.core.approvals import Fate
+from leverframe.core.arrival import Arrival
+from leverframe.core.breaker import Limits
+from leverframe.core.outcome import Stance
+from leverframe.core.records import Detail, RecordKind
+from leverframe.core.ruling import Ruling
+from leverframe.core.secrets import Detector
+from leverframe.engine.aftermath import Aftermath
+from leverframe.engine.breakers import Breakers
+from leverframe.engine.clock import Clock
+from leverframe.engine.context import Scene
+from leverframe.engine.dispatch import Dispatch
+from leverframe.engine.holds import Holds
+from leverframe.engine.loader import Loader
+from leverframe.engine.recorder import Recorder
+from leverframe.engine.roster import Roster
+from leverframe.engine.sessions import LiveSession, Sessions
+from leverframe.engine.switchboard import Switchboard
+from leverframe.journal.artifacts import Artifacts
+from leverframe.journal.schema import open_for_writing
+from leverframe.journal.writer import Journal
+from leverframe.runners.pool import Pool
+
+_SYSTEM_CLOCK = Clock()
+
+
+class Kernel:
+    """Use it from one event loop, and open one at a time on a state folder."""
+
+    pool = Pool(4)
+    """For the kernel's own blocking work."""
+
+    def __init__(self, home: Home, journal: Journal, clock: Clock = _SYSTEM_CLOCK) -> None:
+        self.home = home
+        self.journal = journal
+        self.clock = clock
+        self.started = clock.wall()
+        self.settings = Settings()
+        self.roster = Roster()
+        self.recorder = Recorder(journal, clock)
+        self.loader = Loader(home.config, journal, self.recorder)
+        self.sessions = Sessions(journal)
+        self.switchboard = Switchboard(journal, clock)
+        self.breakers = Breakers(journal, self.recorder, self.switchboard, clock)
+        self.holds = Holds(self.recorder)
+        self.aftermath = Aftermath(self)
+        self._reloading = asyncio.Lock()
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(cls, home: Home, clock: Clock = _SYSTEM_CLOCK) -> AsyncIterator["Kernel"]:
+        home.prepare()
+        db, damaged = _open_journal(home, clock)
+        detector = Detector(home.secret("fingerprint-key").encode())
+        kernel = cls(home, Journal(db, Artifacts(home.artifacts), detector), clock)
+        try:
+            if damaged:
+                kernel.recorder.alert("journal-damaged", damaged)
+            await kernel.reload()
+            yield kernel
+        finally:
+            for task in kernel.aftermath.tasks:
+                task.cancel()
+            await asyncio.gather(*kernel.aftermath.tasks, return_exceptions=True)
+            for plugin in kernel.roster.plugins.values():
+                plugin.retire()
+            kernel.journal.close()
+
+    async def reload(self) -> None:
+        """Read the settings and the plugins again. What is broken stays as it last was."""
+        async with self._reloading:
+            old = self.roster
+            self.settings, self.roster = await self.loader.load(old)
+            self.breakers.set_limits(Limits(**self.settings.breakers.model_dump()))
+            for name, plugin in old.plugins.items():
+                if self.roster.plugins.get(name) is not plugin:
+                    plugin.retire()
+                    self.breakers.forget(name)
+            self.journal.flush()
+
+    async def decide(self, arrival: Arrival) -> Ruling:
+        """Run the event's hooks. The decision is in the journal by the time this returns."""
+        live = self.sessions.enter(arrival, self.clock.wall())
+        live.users += 1
+        try:
+            dispatch = Dispatch(self, live, arrival)
+            ruling, body = await dispatch.run()
+            self.aftermath.follow(dispatch, ruling, body)
+            return ruling
+        finally:
+            live.users -= 1
+
+    async def commit(
+        self, scene: Scene, kind: RecordKind, body: Mapping[str, object], detail: Detail | None
+    ) -> int | None:
+        """Write a record with its session's state. Returns its id, or `None` if that failed."""
+        prepare = functools.partial(
+            self.journal.prepare,
+            scene.time,
+            kind,
+            scene.live.state.id,
+            body,
+            detail,
+            scene.artifacts,
+        )
+        self.sessions.save(scene.live)
+        try:
+            entry = await self.pool.run(prepare) if scene.arrival.large else prepare()
+        except OSError as error:
+            self.journal.error = str(error)
+            return None
+        return await self.journal.append(entry)
+
+    def abort(self, live: LiveSession, stance: Stance) -> None:
+        """Latch an abort, and end the wait of every call that the session has on hold."""
+        live.state.latch_abort(stance)
+        for approval in self.holds.pending:
+            if approval.session == live.state.id:
+                self.holds.settle(approval.id, Fate.WITHDRAWN)
+        live.wake()
+
+    def forced_turn_cap(self, plugin: str) -> int:
+        found = self.roster.plugins.get(plugin)
+        return int(found.settings["max_forced_turns"]) if found else 0
+
+
+def _open_journal(home: Home, clock: Clock) -> tuple[sqlite3.Connection, str]:
+    """A damaged journal is kept aside, and the second value says so."""
+    try:
+        return open_for_writing(home.journal), ""
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise
+        aside = home.state / f"damaged-{int(clock.wall())}"
+        aside.mkdir()
+        for path in (
+            *home.state.glob(f"{home.journal.name}*"),
+            *home.state.glob(home.artifacts.name),
+        ):
+            path.rename(aside / path.name)
+        text = f"The journal was damaged ({error}). It is kept in {aside}, and a new one has begun."
+        return open_for_writing(home.journal), text

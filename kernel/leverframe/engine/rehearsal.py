@@ -1,0 +1,66 @@
+"""What the chain would decide about an event, leaving no trace."""
+
+import contextlib
+import copy
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from leverframe.client.home import Home
+from leverframe.config.document import unknown
+from leverframe.core.errors import LeverframeError
+from leverframe.core.secrets import Detector
+from leverframe.core.values import freeze
+from leverframe.engine.dispatch import Dispatch
+from leverframe.engine.kernel import Kernel
+from leverframe.engine.loader import SETTINGS_ALERT
+from leverframe.hosts.known import ADAPTERS
+from leverframe.journal.artifacts import Artifacts
+from leverframe.journal.reader import Reader
+from leverframe.journal.schema import open_for_writing
+from leverframe.journal.writer import Journal
+
+
+async def rehearse_beside(kernel: Kernel, host: str, payload: Mapping[str, Any]) -> Any:
+    """With a running kernel's plugins, switches and breakers."""
+    with _scratch(kernel.home, kernel.journal, kernel.journal.detector) as scratch:
+        scratch.settings, scratch.roster = kernel.settings, kernel.roster
+        scratch.breakers.by_hook = copy.deepcopy(kernel.breakers.by_hook)
+        return await _rehearse(scratch, host, payload)
+
+
+async def rehearse_alone(home: Home, host: str, payload: Mapping[str, Any]) -> Any:
+    """With the plugins and switches that a kernel would start with."""
+    detector = Detector(home.secret("fingerprint-key").encode())
+    with contextlib.closing(Reader.open(home)) as saved, _scratch(home, saved, detector) as scratch:
+        await scratch.reload()
+        return await _rehearse(scratch, host, payload)
+
+
+@contextlib.contextmanager
+def _scratch(home: Home, saved: Reader, detector: Detector) -> Iterator[Kernel]:
+    with tempfile.TemporaryDirectory() as folder:
+        journal = Journal(open_for_writing(None), Artifacts(Path(folder)), detector)
+        with contextlib.closing(journal):
+            for _, key, value in saved.state():
+                journal.save(key, value)
+            journal.flush()
+            yield Kernel(home, journal)
+
+
+async def _rehearse(scratch: Kernel, host: str, payload: Mapping[str, Any]) -> Any:
+    """The decision as `log --json` shows one, with its detail and any alert about the set-up."""
+    if host not in ADAPTERS:
+        raise LeverframeError(unknown("host", host, ADAPTERS))
+    arrival = ADAPTERS[host].decode(freeze(payload), {})
+    dispatch = Dispatch(scratch, scratch.sessions.enter(arrival, scratch.clock.wall()), arrival)
+    await dispatch.run()
+    assert dispatch.id is not None
+    decision = json.loads(scratch.journal.lines(dispatch.id - 1, 1)[0][1])
+    alerts = scratch.recorder.alerts
+    problems = [
+        alert["text"] for key, alert in alerts.items() if key.startswith((SETTINGS_ALERT, "load:"))
+    ]
+    return decision | {"detail": scratch.journal.detail(dispatch.id), "problems": problems}

@@ -1,0 +1,59 @@
+"""The plugins that are loaded, and their hooks in order."""
+
+import importlib.util
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from leverframe.core.hooks import Hook, Tier
+from leverframe.core.phases import PHASES
+from leverframe.core.switches import Board, Mode
+from leverframe.plugins.manifest import Manifest
+from leverframe.runners.runner import Runner
+
+
+@dataclass(eq=False)
+class Plugin:
+    manifest: Manifest
+    folder: Path
+    tier: Tier
+    settings: Mapping[str, Any]
+    runner: Runner
+    problem: str
+    """Why its code did not load. Only its mandatory hooks are then kept, and each of them fails."""
+    stamp: object
+    """Changes when its files do."""
+    retired: bool = False
+
+    def retire(self) -> None:
+        self.retired = True
+        self.runner.close()
+
+
+class Roster:
+    """Immutable, so a dispatch finishes with the hooks that it began with."""
+
+    def __init__(self, plugins: Iterable[Plugin] = ()) -> None:
+        self.plugins = {plugin.manifest.name: plugin for plugin in plugins}
+        declared = (
+            hook
+            for index, plugin in enumerate(self.plugins.values())
+            for hook in plugin.manifest.declared_hooks(plugin.tier, index)
+            if hook.mandatory or not plugin.problem
+        )
+        self.hooks = sorted(declared, key=lambda hook: hook.order)
+        self.by_phase = {
+            name: [hook for hook in self.hooks if hook.phase is phase]
+            for name, phase in PHASES.items()
+        }
+
+    def mode(self, hook: Hook, board: Board) -> Mode:
+        return board.mode(hook, self.plugins[hook.plugin].manifest.on_by_default)
+
+
+def bundled_folder() -> Path:
+    """Found without importing it, because the kernel depends on no plugin."""
+    spec = importlib.util.find_spec("leverframe_plugins")
+    assert spec is not None
+    return Path(spec.origin or "").parent

@@ -1,0 +1,93 @@
+"""The sessions that the kernel has in memory. The rest are in the journal."""
+
+import asyncio
+import os
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from leverframe.core.arrival import Arrival
+from leverframe.core.history import LENGTH, History
+from leverframe.core.session import Session
+from leverframe.engine.git import worktree_root
+from leverframe.engine.store import SessionValues
+from leverframe.journal.writer import Journal
+
+IN_MEMORY = 500
+AT_START = 30
+
+
+@dataclass(eq=False)
+class LiveSession:
+    state: Session
+    values: SessionValues
+    history: History = field(default_factory=History)
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Keeps the session's checks in order. A call that is held gives it up."""
+    steered: asyncio.Event = field(default_factory=asyncio.Event)
+    cleared: OrderedDict[str, Mapping[str, Any]] = field(default_factory=OrderedDict)
+    """The arguments that the gates judged, by call id, until the result arrives."""
+    reading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while a transcript is read for usage."""
+    users: int = 0
+    recalled: bool = False
+    """Whether `history` has been rebuilt from the journal."""
+
+    def wake(self) -> None:
+        """Have the calls that a pause holds look at the session again."""
+        self.steered.set()
+        self.steered.clear()
+
+
+class Sessions:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._live: OrderedDict[str, LiveSession] = OrderedDict()
+        for id in reversed(journal.sessions(AT_START)):
+            self.get(id)
+
+    def __iter__(self) -> Iterator[LiveSession]:
+        return iter(self._live.values())
+
+    def get(self, id: str) -> LiveSession | None:
+        if id not in self._live:
+            rows = list(self._journal.state(id))
+            saved = next((value for plugin, _, value in rows if not plugin), None)
+            if saved is None:
+                return None
+            self._admit(LiveSession(Session.restore(saved), SessionValues(rows)))
+        return self._live[id]
+
+    def named(self, prefix: str) -> LiveSession:
+        """The session that the operator means. Raises if there is not exactly one."""
+        live = self._live.get(prefix) or self.get(self._journal.find_session(prefix))
+        assert live is not None
+        return live
+
+    def enter(self, arrival: Arrival, now: float) -> LiveSession:
+        live = self.get(arrival.session)
+        if live is None:
+            folder = os.path.normpath(arrival.cwd)
+            state = Session(arrival.session, arrival.host, worktree_root(folder) or folder, now)
+            self._admit(live := LiveSession(state, SessionValues(()), recalled=True))
+        if not live.recalled:
+            # A call has up to four decisions: itself, a permission request, its result, its batch.
+            for decision in self._journal.latest(4 * LENGTH, arrival.session, "decision"):
+                live.history.note(decision)
+            live.recalled = True
+        self._live.move_to_end(arrival.session)
+        return live
+
+    def save(self, live: LiveSession) -> None:
+        """Make the session's state part of the next commit."""
+        self._journal.save("session", live.state, live.state.id)
+        for (plugin, key), value in live.values.take_changes().items():
+            self._journal.save(key, value, live.state.id, plugin)
+
+    def _admit(self, live: LiveSession) -> None:
+        # While writes fail, memory holds the only copy of each session's latches.
+        if len(self._live) >= IN_MEMORY and not self._journal.error:
+            oldest = next((id for id, each in self._live.items() if not each.users), None)
+            self._live.pop(oldest or "", None)
+        self._live[live.state.id] = live

@@ -1,0 +1,159 @@
+"""A snapshot of the kernel for `status` and the console."""
+
+import os
+from dataclasses import asdict
+from typing import Literal
+
+from leverframe.core import status
+from leverframe.core.approvals import Approval
+from leverframe.core.breaker import State
+from leverframe.core.failure import failure_policy
+from leverframe.core.hooks import Hook
+from leverframe.core.phases import PHASES
+from leverframe.core.report import describe_asks
+from leverframe.core.sequence import phases_raised
+from leverframe.core.session import Session
+from leverframe.core.switches import Board, Mode, Target
+from leverframe.engine.kernel import Kernel
+from leverframe.engine.roster import Plugin, Roster
+from leverframe.hosts.known import ADAPTERS
+from leverframe.plugins.risk import assess
+
+_FIRED = {
+    host: {raised for phase in adapter.phases for raised in phases_raised(phase)}
+    for host, adapter in ADAPTERS.items()
+}
+
+
+def snapshot(kernel: Kernel, session: Session | None) -> status.Status:
+    roster, board, now = kernel.roster, kernel.switchboard.board(session), kernel.clock.wall()
+    pending = kernel.holds.pending
+    held = {approval.session for approval in pending}
+    return status.Status(
+        pid=os.getpid(),
+        started=kernel.started,
+        now=now,
+        journal_error=kernel.journal.error,
+        last_record=kernel.journal.last_id,
+        sessions=sorted(
+            (_session(live.state, live.state.id in held) for live in kernel.sessions),
+            key=lambda row: row["started"],
+        ),
+        phases=[
+            status.PhaseStatus(
+                name=name,
+                mode=board.mode_of(Target(phase=name)),
+                hooks=len(roster.by_phase[name]),
+                hosts=[host for host, fired in _FIRED.items() if name in fired],
+            )
+            for name in PHASES
+        ],
+        plugins=[_plugin(plugin, roster, board) for plugin in roster.plugins.values()],
+        breakers=[_breaker(kernel, hook) for hook in _one_for_each_breaker(roster)],
+        switches=[
+            status.SwitchStatus(
+                plugin=switch.target.plugin,
+                phase=switch.target.phase,
+                hook=switch.target.hook,
+                mode=switch.mode,
+                session=switch.session,
+                until=switch.until,
+            )
+            for switch in kernel.switchboard.switches.flipped
+            if switch.live(now)
+        ],
+        unprotected=kernel.switchboard.unprotected(roster),
+        approvals=[_approval(kernel, approval) for approval in pending],
+        alerts=list(kernel.recorder.alerts.values()),
+    )
+
+
+def _session(session: Session, held: bool) -> status.SessionStatus:
+    state: status.SessionState = session.activity
+    if session.activity != "ended":
+        state = "aborted" if session.abort else "paused" if session.paused else state
+    return status.SessionStatus(
+        id=session.id,
+        host=session.host,
+        project=session.project,
+        state="waiting" if held else state,
+        phase=session.phase,
+        events=session.events,
+        refused=session.refused,
+        usage=asdict(session.usage),
+        started=session.started,
+        seen=session.seen,
+        fault=session.fault,
+        hints=session.hints,
+    )
+
+
+def _plugin(plugin: Plugin, roster: Roster, board: Board) -> status.PluginStatus:
+    manifest = plugin.manifest
+    hooks = [_hook(hook, roster, board) for hook in roster.hooks if hook.plugin == manifest.name]
+    modes = {hook["mode"] for hook in hooks} or {board.mode_of(Target(plugin=manifest.name))}
+    mode: Mode | Literal["partly"] = modes.pop() if len(modes) == 1 else "partly"
+    risk, reasons = assess(manifest)
+    return status.PluginStatus(
+        name=manifest.name,
+        version=manifest.version,
+        description=manifest.description,
+        tier=plugin.tier,
+        folder=str(plugin.folder),
+        mode=mode,
+        risk=risk,
+        risk_reasons=reasons,
+        problem=plugin.problem,
+        hooks=hooks,
+    )
+
+
+def _hook(hook: Hook, roster: Roster, board: Board) -> status.HookStatus:
+    chain = roster.by_phase[hook.phase.name]
+    place = chain.index(hook) + 1
+    return status.HookStatus(
+        plugin=hook.plugin,
+        hook=hook.name,
+        phase=hook.phase.name,
+        effect=hook.effect,
+        mandatory=hook.mandatory,
+        timeout_ms=hook.timeout_ms,
+        mode=roster.mode(hook, board),
+        on_failure=failure_policy(hook),
+        order=place,
+        why_before_next=hook.why_before(chain[place]) if place < len(chain) else "",
+    )
+
+
+def _one_for_each_breaker(roster: Roster) -> list[Hook]:
+    """A hook in several phases has one breaker. The phase where failing matters stands for it."""
+    ranked = sorted(roster.hooks, key=lambda hook: failure_policy(hook) != "continue")
+    chosen = {(hook.load_order, hook.name): hook for hook in ranked}
+    return [chosen[key] for key in sorted(chosen)]
+
+
+def _breaker(kernel: Kernel, hook: Hook) -> status.BreakerStatus:
+    breaker = kernel.breakers.of(hook)
+    retry_in_s = max(0, breaker.retry_at - kernel.clock.steady())
+    return status.BreakerStatus(
+        plugin=hook.plugin,
+        hook=hook.name,
+        state=breaker.state,
+        failures=breaker.failures,
+        threshold=breaker.limits.threshold,
+        retry_in_s=retry_in_s if breaker.state is State.OPEN else None,
+        meanwhile=failure_policy(hook),
+        last_error=breaker.last_error,
+    )
+
+
+def _approval(kernel: Kernel, approval: Approval) -> status.ApprovalStatus:
+    return status.ApprovalStatus(
+        id=approval.id,
+        host=approval.host,
+        session=approval.session,
+        agent=approval.agent,
+        subject=kernel.journal.detector.mask(approval.event.subject)[:2000],
+        asks=describe_asks(approval),
+        expires=approval.expires,
+    )

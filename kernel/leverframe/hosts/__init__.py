@@ -1,0 +1,1 @@
+"""Adapters between agent hosts and the kernel. They translate, and hold no policy."""

@@ -1,0 +1,23 @@
+"""Claude Code, as the kernel sees it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from leverframe.core.arrival import Arrival
+from leverframe.hosts.claude import transcript
+from leverframe.hosts.claude.decode import decode
+from leverframe.hosts.claude.encode import refusal_of, reply_to
+from leverframe.hosts.claude.events import REGISTERED
+
+
+class ClaudeCode:
+    phases = frozenset({*(event.phase for event in REGISTERED.values()), "context.compact.after"})
+    decode = staticmethod(decode)
+    encode = staticmethod(reply_to)
+
+    def refusal(self, event: str, reason: str) -> bytes | None:
+        return refusal_of(event, reason)
+
+    def read_usage(self, arrival: Arrival, cursor: Any) -> tuple[Mapping[str, int], Any]:
+        return transcript.read_usage(Path(arrival.transcript), cursor)

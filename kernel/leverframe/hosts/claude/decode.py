@@ -1,0 +1,169 @@
+"""From a Claude Code hook payload to an arrival."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from leverframe.core import events
+from leverframe.core.arrival import Arrival
+from leverframe.core.errors import BadRequestError
+from leverframe.core.phases import PHASES
+from leverframe.core.values import FrozenDict, strings
+from leverframe.hosts.claude.blockers import blockers_in
+from leverframe.hosts.claude.events import EVENTS, MODES_THAT_ASK, OTHER, HostEvent
+from leverframe.hosts.claude.tools import shape_of, text_of
+
+T = TypeVar("T")
+
+# The fields that the neutral event carries, or that only repeat on every event.
+_MAPPED = frozenset(
+    {
+        *("session_id", "transcript_path", "cwd", "hook_event_name", "prompt_id", "agent_id"),
+        *("effort", "context_window", "model", "tool_name", "tool_input", "tool_use_id"),
+        *("tool_response", "tool_calls", "duration_ms", "prompt", "last_assistant_message"),
+        # Streamed text: a secret that is split between two deltas could not be masked.
+        "delta",
+    }
+)
+# `source` is often absent, but what Claude Code submits by itself opens with a tag like these.
+_MACHINE_PROMPT = re.compile(r"\s*<(?:[a-z]+(?:[-_][a-z]+)+|channel|tick)[\s>]")
+_AFTER_MODEL_TURN = ("PostToolBatch", "Stop", "SubagentStop", "SessionEnd")
+_SCHEDULERS = ("CronCreate", "ScheduleWakeup")
+
+
+def decode(payload: Mapping[str, Any], hints: Mapping[str, str]) -> Arrival:
+    name, session = (_required(payload, key, str) for key in ("hook_event_name", "session_id"))
+    row = _row(name, payload)
+    cwd = _optional(payload, "cwd", "/")
+    event = _event(name, row, payload, cwd)
+    shape = shape_of(event.tool.name if event.tool else "")
+    can = row.can
+    if isinstance(event, events.ToolCall):
+        if not _required(payload, "cwd", str).startswith("/"):
+            raise BadRequestError("`cwd` is not an absolute path")
+        shape.require_target(event)
+        if name == "PreToolUse" and payload.get("permission_mode", "default") not in MODES_THAT_ASK:
+            can -= {"ask"}
+    transcript = _optional(payload, "agent_transcript_path", "")
+    agent = _optional(payload, "agent_id", "")
+    if not agent:
+        transcript = _optional(payload, "transcript_path", "")
+    return Arrival(
+        host="claude",
+        session=session,
+        phase=row.phase,
+        event=event,
+        cwd=hints.get("project") or cwd,
+        can=can,
+        agent=agent,
+        shape=shape,
+        usage={} if agent else _usage(payload),
+        transcript=transcript if name in _AFTER_MODEL_TURN else "",
+        hints=hints,
+        wakeups=_wakeups(payload, event),
+        warning=_warning(event),
+        native=payload,
+    )
+
+
+def _row(name: str, payload: Mapping[str, Any]) -> HostEvent:
+    if name == "SessionStart" and payload.get("source") == "compact":
+        return HostEvent("context.compact.after", EVENTS[name].can)
+    if name == "SubagentStop" and payload.get("agent_type") == "":
+        return OTHER  # Compaction ends with one, though no subagent started.
+    return EVENTS.get(name, OTHER)
+
+
+def _event(name: str, row: HostEvent, payload: Mapping[str, Any], cwd: str) -> events.Event:
+    def text(key: str) -> str:
+        return _optional(payload, key, "")
+
+    extra = FrozenDict({key: value for key, value in payload.items() if key not in _MAPPED})
+    match PHASES[row.phase].event:
+        case events.ToolCall:
+            _required(payload, "tool_name", str)
+            _required(payload, "tool_input", dict)
+            return _call(payload, cwd, extra=extra)
+        case events.ToolResult if name == "PostToolUseFailure":
+            extra = FrozenDict({key: value for key, value in extra.items() if key != "error"})
+            return _result(payload, cwd, text("error"), ok=False, extra=extra)
+        case events.ToolResult:
+            return _result(payload, cwd, payload.get("tool_response"), extra=extra)
+        case events.ToolBatch:
+            calls: tuple[Any, ...] = _optional(payload, "tool_calls", ())
+            results = (
+                _result(call, cwd, call.get("tool_response"))
+                for call in calls
+                if isinstance(call, dict)
+            )
+            return events.ToolBatch(results=tuple(results), extra=extra)
+        case events.Prompt:
+            prompt = _required(payload, "prompt", str, may_be_empty=True)
+            by_person = payload.get("source", "user") in ("user", "sdk")
+            typed = by_person and not _MACHINE_PROMPT.match(prompt)
+            return events.Prompt(text=prompt, typed=typed, extra=extra)
+        case events.Start:
+            return events.Start(source=text("source") or text("agent_type"), extra=extra)
+        case events.Completion:
+            return events.Completion(text=text("last_assistant_message"), extra=extra)
+        case events.Compaction:
+            return events.Compaction(
+                trigger=text("trigger"), constraints=text("custom_instructions"), extra=extra
+            )
+        case events.Task:
+            return events.Task(id=text("task_id"), text=text("task_subject"), extra=extra)
+        case events.ConfigChange:
+            return events.ConfigChange(path=text("file_path"), source=text("source"), extra=extra)
+    extra = FrozenDict({key: value for key, value in payload.items() if key != "delta"})
+    return events.Notice(name=name, text=text(row.text), extra=extra)
+
+
+def _call(payload: Mapping[str, Any], cwd: str, **fields: Any) -> events.ToolCall:
+    name, args = _optional(payload, "tool_name", ""), _optional(payload, "tool_input", FrozenDict())
+    return shape_of(name).call(name, args, cwd, id=_optional(payload, "tool_use_id", ""), **fields)
+
+
+def _result(
+    payload: Mapping[str, Any], cwd: str, response: Any, **fields: Any
+) -> events.ToolResult:
+    call, duration_ms = _call(payload, cwd), payload.get("duration_ms")
+    return events.ToolResult(
+        call=call,
+        text=text_of(call.name, response),
+        duration_ms=duration_ms if isinstance(duration_ms, int | float) else None,
+        **fields,
+    )
+
+
+def _usage(payload: Mapping[str, Any]) -> dict[str, Any]:
+    window = _optional(_optional(payload, "context_window", FrozenDict()), "context_window_size", 0)
+    reported = {"model": _optional(payload, "model", ""), "context_window": window}
+    return {field: value for field, value in reported.items() if value}
+
+
+def _wakeups(payload: Mapping[str, Any], event: events.Event) -> tuple[str, ...]:
+    scheduled: tuple[Any, ...] = _optional(payload, "session_crons", ())
+    if event.tool and event.tool.name in _SCHEDULERS:
+        scheduled = (event.tool.args,)
+    return tuple(strings([each.get("prompt") for each in scheduled if isinstance(each, dict)]))
+
+
+def _warning(event: events.Event) -> str:
+    if isinstance(event, events.ConfigChange) and event.path.endswith(".json"):
+        return " ".join(blockers_in(Path(event.path)))
+    return ""
+
+
+def _optional(payload: Mapping[str, Any], key: str, default: T) -> T:
+    value = payload.get(key)
+    return value if isinstance(value, type(default)) else default
+
+
+def _required(payload: Mapping[str, Any], key: str, kind: type[T], may_be_empty: bool = False) -> T:
+    value = payload.get(key)
+    if not isinstance(value, kind) or (value == "" and not may_be_empty):
+        raise BadRequestError(
+            f"`{key}` is missing or is not {'text' if kind is str else 'an object'}"
+        )
+    return value

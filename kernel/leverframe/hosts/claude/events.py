@@ -1,0 +1,82 @@
+"""Claude Code's hook events: the phase of each, what a reply can do, and how it is registered."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from leverframe.core.verdicts import Act
+
+
+@dataclass(frozen=True)
+class HostEvent:
+    phase: str
+    can: frozenset[Act] = frozenset()
+    missed: Literal["goes on", "blocks"] = "goes on"
+    """What happens when the kernel gives no answer."""
+    starts_kernel: bool = False
+    """Such an event goes through the command client."""
+    text: str = ""
+    """The payload field that says what it is about."""
+
+
+def _can(*acts: Act) -> frozenset[Act]:
+    return frozenset(acts)
+
+
+_CONTEXT = _can("contribute")
+_STEER = _can("contribute", "inject")
+_PROMPT = _can("contribute", "deny", "abort")
+_FINISH = _can("inject", "abort")
+_REFUSE = _can("skip", "deny", "abort")
+
+OTHER = HostEvent("host.other")
+EVENTS: Mapping[str, HostEvent] = {
+    # Claude Code skips HTTP hooks on these two.
+    "Setup": HostEvent("setup", starts_kernel=True, text="trigger"),
+    "SessionStart": HostEvent("session.start", _CONTEXT, starts_kernel=True),
+    "UserPromptSubmit": HostEvent("prompt.submit", _PROMPT | {"inject"}, "blocks", True),
+    "UserPromptExpansion": HostEvent("prompt.expand", _PROMPT, "blocks", True),
+    "PreToolUse": HostEvent("tool.call.before", _REFUSE | _STEER | {"modify", "ask"}, "blocks"),
+    "PreSkillShellCommand": HostEvent("tool.call.before", _REFUSE, "blocks"),
+    "PermissionRequest": HostEvent("permission.request", _REFUSE | {"ask", "approve"}, "blocks"),
+    "PostToolUse": HostEvent("tool.execute.after", _STEER | {"modify", "abort"}),
+    "PostToolUseFailure": HostEvent("tool.failure", _STEER),
+    # Nothing can hold back a result whose hook was missed, except ending the turn here.
+    "PostToolBatch": HostEvent("tool.batch.after", _STEER | {"abort"}, "blocks"),
+    # Only a command's output reaches the summarising request.
+    "PreCompact": HostEvent(
+        "context.compact.before", _can("skip", "modify", "contribute"), "blocks", True
+    ),
+    "SubagentStart": HostEvent("subagent.start", _CONTEXT),
+    "SubagentStop": HostEvent("subagent.stop", _FINISH),
+    "TeammateIdle": HostEvent("teammate.idle", _FINISH),
+    "Stop": HostEvent("run.complete.before", _FINISH),
+    "TaskCreated": HostEvent("task.created", _can("deny"), "blocks"),
+    "TaskCompleted": HostEvent("task.completed", _can("deny"), "blocks"),
+    # Blocking on a missed answer would keep `disconnect` from reaching a live session.
+    "ConfigChange": HostEvent("config.change", _can("deny")),
+    "StopFailure": HostEvent("run.failure", text="error"),
+    "Interrupt": HostEvent("run.end", text="reason"),
+    "SessionEnd": HostEvent("session.end", text="reason"),
+    "Notification": HostEvent("notification", text="message"),
+    "PermissionDenied": HostEvent("permission.denied", text="tool_name"),
+    "InstructionsLoaded": HostEvent("instructions.loaded", text="file_path"),
+    "CwdChanged": HostEvent("cwd.changed", text="new_cwd"),
+    "FileChanged": HostEvent("file.changed", text="file_path"),
+    "WorktreeCreate": HostEvent("worktree.create", text="name"),
+    "WorktreeRemove": HostEvent("worktree.remove", text="worktree_path"),
+    # Context can be added after compaction only at the SessionStart that follows it.
+    "PostCompact": HostEvent("host.other", text="trigger"),
+    "PreModelSwitch": HostEvent("host.other", text="to_model"),
+    "PostModelSwitch": HostEvent("host.other", text="to_model"),
+    "DirectoryAdded": HostEvent("host.other", text="directory"),
+    "Elicitation": HostEvent("host.other", text="message"),
+    "ElicitationResult": HostEvent("host.other", text="action"),
+    "MessageDisplay": OTHER,
+}
+
+# A WorktreeCreate hook replaces the built-in step, so one that only observed would break it.
+REGISTERED = {name: event for name, event in EVENTS.items() if name != "WorktreeCreate"}
+
+# Elsewhere an "ask" is not proven to reach a person, so it becomes a denial.
+MODES_THAT_ASK = ("default", "acceptEdits")

@@ -1,0 +1,36 @@
+"""What the command line needs in order to put a host under supervision."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from leverframe.client.home import Home
+
+
+@dataclass(frozen=True)
+class Finding:
+    result: Literal["ok", "warn", "fail"]
+    subject: str
+    text: str
+
+
+class Connector(Protocol):
+    @property
+    def title(self) -> str: ...
+
+    def is_installed(self) -> bool: ...
+
+    def is_connected(self) -> bool: ...
+
+    def connect(self, home: Home) -> Iterator[Finding]:
+        """Add the hooks to the user's settings, and say how that went."""
+
+    def disconnect(self, home: Home) -> Finding:
+        """Undo `connect`."""
+
+    def check_links(self, home: Home) -> Iterator[Finding]:
+        """Prove each link to a running kernel with a round trip."""
+
+    def command_line(self, home: Home, arguments: list[str], scratch: Path) -> list[str]:
+        """What starts one supervised session. `scratch` is a private folder that outlives it."""

@@ -1,0 +1,89 @@
+"""Adding to and removing from a JSON file's text, leaving every other byte as it was.
+
+Removing what was added gives the original back exactly.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Place = Sequence[str | int]
+
+_DECODER = json.JSONDecoder()
+_GAP = re.compile(r"[\s,:\ufeff]*")
+_LINE_BREAK = r"\r?\n[ \t]*"
+
+
+@dataclass(frozen=True)
+class _Item:
+    key: str | int
+    start: int
+    value_start: int
+    end: int
+
+
+def parse(text: str) -> Any:
+    """Raises `ValueError` if the text is not JSON."""
+    return json.loads(text.removeprefix("\ufeff"))
+
+
+def append(text: str, container: Place, value: object, key: str | None = None) -> str:
+    """Add a last item to the array, or with a `key` to the object, at `container`."""
+    opening = _find(text, container)
+    items, closing = _items(text, opening)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    indent = found[1] if (found := re.search(r"\n([ \t]+)\S", text)) else "  "
+    outer = newline + indent * len(container)
+    entry = json.dumps(value, indent=indent, ensure_ascii=False)
+    if key is not None:
+        entry = f"{json.dumps(key)}: {entry}"
+    entry = f"\n{entry}".replace("\n", outer + indent)
+    if items:
+        return f"{text[: items[-1].end]},{entry}{text[items[-1].end :]}"
+    return text[:closing] + entry + outer + text[closing:]
+
+
+def remove(text: str, place: Place) -> str:
+    opening = _find(text, place[:-1])
+    items, closing = _items(text, opening)
+    index = items.index(_item(items, place[-1]))
+    item = items[index]
+    if index > 0:
+        return text[: items[index - 1].end] + text[item.end :]
+    if len(items) > 1:
+        return text[: item.start] + text[items[1].start :]
+    return re.sub(_LINE_BREAK + r"\Z", "", text[: item.start]) + text[closing:]
+
+
+def _find(text: str, place: Place) -> int:
+    position = _skip(text, 0)
+    for key in place:
+        position = _item(_items(text, position)[0], key).value_start
+    return position
+
+
+def _item(items: list[_Item], key: str | int) -> _Item:
+    """Of two members with one name, parsers keep the last."""
+    return [item for item in items if item.key == key][-1]
+
+
+def _items(text: str, opening: int) -> tuple[list[_Item], int]:
+    """The items of the container that opens here, and where it closes."""
+    items: list[_Item] = []
+    position = _skip(text, opening + 1)
+    while text[position] not in "]}":
+        start, key = position, len(items)
+        if text[opening] == "{":
+            key, position = _DECODER.raw_decode(text, position)
+            position = _skip(text, position)
+        _, end = _DECODER.raw_decode(text, position)
+        items.append(_Item(key, start, position, end))
+        position = _skip(text, end)
+    return items, position
+
+
+def _skip(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position

@@ -1,0 +1,142 @@
+"""The kernel's parent. It holds the lock and the listening sockets, and restarts the kernel.
+
+While the kernel is down, new calls queue on the sockets. A kernel that dies or misses its heartbeat
+is replaced. If one fails to start, the parent exits and the sockets close, so calls are refused at
+once rather than left waiting.
+"""
+
+import contextlib
+import fcntl
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NoReturn
+
+from leverframe.client.door import HookDoor
+from leverframe.client.home import Home
+from leverframe.core.errors import LeverframeError
+
+STARTUP_S = 22
+HEARTBEAT_S = 8
+ATTEMPTS = 4
+_BACKLOG = 1024
+
+
+class StartError(LeverframeError):
+    """The kernel ended before its first heartbeat."""
+
+
+def supervise(home: Home) -> None:
+    lock = os.open(home.lock, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return
+    os.ftruncate(lock, 0)
+    os.write(lock, str(os.getpid()).encode())
+    signal.signal(signal.SIGTERM, _exit)
+    with contextlib.ExitStack() as stack:
+        sockets = [
+            _port(home),
+            _socket(home.hook_socket, stack),
+            _socket(home.control_socket, stack),
+        ]
+        # The kernel holds the lock too, so that no second one starts beside an orphan.
+        descriptors = [*(stack.enter_context(each).fileno() for each in sockets), lock]
+        ended, failures = _run_kernel(home, descriptors, ""), 0
+        while failures < ATTEMPTS:
+            try:
+                ended, failures = _run_kernel(home, descriptors, ended), 0
+            except StartError:
+                failures += 1
+                time.sleep(0.1 * failures)
+
+
+def _run_kernel(home: Home, descriptors: list[int], restarted: str) -> str:
+    """Run one kernel to its end, and return how it ended."""
+    argv = [sys.executable, "-P", "-m", "leverframe.server.process", home.config, home.state]
+    with subprocess.Popen(
+        [*map(str, argv), restarted, *map(str, descriptors)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        bufsize=0,
+        pass_fds=descriptors,
+    ) as kernel:
+        assert kernel.stderr is not None
+        try:
+            return _watch(kernel.stderr.fileno())
+        except SystemExit:
+            kernel.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                kernel.wait(3)
+            raise
+        finally:
+            kernel.kill()
+
+
+def _watch(pipe: int) -> str:
+    said = b""
+    while b"\0" not in said:
+        if not (heard := _listen(pipe, STARTUP_S)):
+            raise StartError(said[-2000:].decode(errors="replace") or "It ended while loading.")
+        said += heard
+    _release_starter()
+    while beats := _listen(pipe, HEARTBEAT_S):
+        pass
+    return f"hung for {HEARTBEAT_S} s" if beats is None else "died"
+
+
+def _listen(pipe: int, timeout_s: float) -> bytes | None:
+    """Empty once the kernel has ended, and `None` if it stays silent."""
+    return os.read(pipe, 4096) if select.select([pipe], [], [], timeout_s)[0] else None
+
+
+def _port(home: Home) -> socket.socket:
+    port = HookDoor.of(home).port
+    try:
+        return socket.create_server(("127.0.0.1", port), backlog=_BACKLOG)
+    except OSError as error:
+        raise LeverframeError(
+            f"It cannot listen on 127.0.0.1:{port}: {os.strerror(error.errno or 0)}. "
+            f"End the program that has the port, or delete {home.state / 'port'} "
+            "and run `leverframe connect` again."
+        ) from None
+
+
+def _socket(path: Path, stack: contextlib.ExitStack) -> socket.socket:
+    path.unlink(missing_ok=True)
+    listening = socket.socket(socket.AF_UNIX)
+    # By its name in the working folder, since a socket's address is too short for some paths.
+    listening.bind(path.name)
+    path.chmod(0o600)
+    listening.listen(_BACKLOG)
+    stack.callback(path.unlink, missing_ok=True)
+    return listening
+
+
+def _release_starter() -> None:
+    """Whoever started this process reads its output to the end."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        os.dup2(nowhere.fileno(), sys.stderr.fileno())
+
+
+def _exit(*_: object) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit()
+
+
+if __name__ == "__main__":
+    # The starter may be a hook, and a host ends the whole tree of a hook that it gives up on.
+    if os.fork():
+        os._exit(0)
+    try:
+        os.chdir(sys.argv[2])
+        supervise(Home(Path(sys.argv[1]), Path(sys.argv[2])))
+    except (LeverframeError, OSError) as error:
+        sys.exit(str(error))

@@ -1,0 +1,112 @@
+"""The kernel process. Its parent hands it the listening sockets, and a pipe as standard error.
+
+It writes a NUL to the pipe twice a second. Anything else there says why it could not start.
+"""
+
+import asyncio
+import gc
+import logging
+import logging.handlers
+import os
+import signal
+import socket
+import sqlite3
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import uvloop
+from aiohttp import web
+
+from leverframe.client.door import HookDoor
+from leverframe.client.home import Home
+from leverframe.core.errors import LeverframeError
+from leverframe.core.secrets import Detector
+from leverframe.engine.kernel import Kernel
+from leverframe.server import chores
+from leverframe.server.control_door import ControlHandler
+from leverframe.server.hook_door import HookHandler
+
+_BEAT_EVERY_S = 0.5
+
+
+class _MaskingFormatter(logging.Formatter):
+    def __init__(self, detector: Detector) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s")
+        self._detector = detector
+
+    def format(self, record: logging.LogRecord) -> str:
+        return self._detector.mask(super().format(record))
+
+
+async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: str) -> None:
+    """`sockets` are the port, the hook socket and the control socket."""
+    stopping = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
+    async with Kernel.open(home) as kernel:
+        hooks = HookHandler(kernel, HookDoor.of(home))
+        runners = [
+            await _listen(hooks.over_tcp, sockets[0]),
+            await _listen(hooks.over_socket, sockets[1]),
+            await _listen(ControlHandler(kernel), sockets[2]),
+        ]
+        kernel.recorder.note("action", "The kernel started.", command="start", pid=os.getpid())
+        if restarted:
+            kernel.recorder.alert("restarted", f"The kernel {restarted}, and was restarted.")
+        gc.freeze()
+        work = [_beat(pipe), chores.checkpoint(kernel), chores.prune(kernel)]
+        work += [chores.watch_settings(kernel)]
+        tasks = [asyncio.create_task(each) for each in (stopping.wait(), *work)]
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.gather(*(runner.cleanup() for runner in runners))
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        kernel.recorder.note("action", "The kernel stopped.", command="stop")
+        for task in done:
+            task.result()
+
+
+async def _listen(
+    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]], listening: socket.socket
+) -> web.ServerRunner:
+    server = web.Server(handler, access_log=None, handler_cancellation=True, auto_decompress=False)
+    runner = web.ServerRunner(server, shutdown_timeout=0.05)
+    await runner.setup()
+    await web.SockSite(runner, listening, backlog=socket.SOMAXCONN).start()
+    return runner
+
+
+async def _beat(pipe: int) -> None:
+    """Returns when the parent is gone."""
+    try:
+        while os.write(pipe, b"\0"):
+            await asyncio.sleep(_BEAT_EVERY_S)
+    except BrokenPipeError:
+        return
+
+
+def main(config: str, state: str, restarted: str, *descriptors: str) -> int:
+    home = Home(Path(config), Path(state))
+    pipe = os.dup(sys.stderr.fileno())
+    # What a plugin prints could hold a secret.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    for descriptor in descriptors:
+        os.set_inheritable(int(descriptor), False)
+    sockets = [socket.socket(fileno=int(descriptor)) for descriptor in descriptors[:3]]
+    log = logging.handlers.RotatingFileHandler(home.log, "a", 1 << 20, 1, "utf-8", True, "replace")
+    log.setFormatter(_MaskingFormatter(Detector(home.secret("fingerprint-key").encode())))
+    logging.basicConfig(handlers=[log], level=logging.WARNING)
+    try:
+        uvloop.run(serve(home, sockets, pipe, restarted))
+    except Exception as error:
+        logging.exception("The kernel failed")
+        known = isinstance(error, LeverframeError | OSError | sqlite3.Error)
+        os.write(pipe, os.fsencode(f"{error if known else type(error).__name__} (see {home.log})"))
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    # Without waiting for threads or exit handlers, which plugins may have left behind.
+    os._exit(main(*sys.argv[1:]))
