@@ -1,0 +1,5 @@
+import sys
+
+from leverframe_console.cli import main
+
+sys.exit(main())

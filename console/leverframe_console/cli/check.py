@@ -1,0 +1,73 @@
+"""`check`: what the hooks would decide. Nothing is run and nothing is recorded."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from leverframe.client.control import Control, UnreachableError
+from leverframe.client.home import Home
+from leverframe.core.errors import LeverframeError
+from leverframe.core.verdicts import STOPS
+from leverframe_console.cli.output import complain, say, say_json, say_table
+
+
+def check(home: Home, arguments: Namespace) -> None:
+    payload: dict[str, Any] = {
+        "session_id": "check",
+        "cwd": os.getcwd(),
+        "hook_event_name": "PreToolUse",
+    }
+    if arguments.event is None:
+        payload |= {"tool_name": "Bash", "tool_input": {"command": arguments.shell}}
+    else:
+        payload |= _read_event(arguments.event)
+    decision = _decide(home, arguments.host, payload)
+    for problem in decision["problems"]:
+        complain(problem)
+    if arguments.json:
+        say_json(decision)
+        return
+    source = ", rule ".join(filter(None, (decision["by"], decision["rule"])))
+    risk = f", {decision['risk']} risk" if decision["verdict"] in STOPS else ""
+    say(f"{decision['verdict']}" + (f" ({source}{risk})" if source else ""))
+    if decision["reason"]:
+        say(decision["reason"])
+    for run in decision["hooks"]:
+        result = run["verdict"] if run["status"] == "ok" else run["status"]
+        shadow = " (in shadow)" if run.get("shadow") else ""
+        name = f"{run['plugin']}/{run['hook']}"
+        say(f"\n{name} at {run['phase']}: {result}{shadow}, {run['duration_ms']} ms")
+        notes = run.get("notes", {}).items()
+        say_table(
+            (
+                (name, item if isinstance(item, str) else json.dumps(item, ensure_ascii=False))
+                for name, value in notes
+                for item in (value if isinstance(value, list) else [value])
+            ),
+            indent="  ",
+        )
+
+
+def _read_event(name: str) -> dict[str, Any]:
+    data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    try:
+        event = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise LeverframeError(f"{name} is not one JSON value: {error}.") from None
+    if not isinstance(event, dict):
+        raise LeverframeError(f"{name} should hold one JSON object: a hook's payload.")
+    return event
+
+
+def _decide(home: Home, host: str, payload: dict[str, Any]) -> Any:
+    try:
+        return Control(home, timeout_s=900).call("check", host=host, payload=payload)
+    except UnreachableError:
+        import asyncio
+
+        from leverframe.engine.rehearsal import rehearse_alone
+
+        return asyncio.run(rehearse_alone(home, host, payload))

@@ -1,0 +1,63 @@
+"""`doctor`: is the guard live? A dead hook looks exactly like approval."""
+
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from leverframe.client import launch
+from leverframe.client.control import Control
+from leverframe.client.home import Home
+from leverframe.core.errors import LeverframeError
+from leverframe.core.status import Status
+from leverframe.hosts.connector import Finding
+from leverframe.hosts.known import CONNECTORS
+from leverframe_console.cli.hosts import report
+from leverframe_console.cli.output import say_json
+
+
+def doctor(home: Home, arguments: Namespace) -> int:
+    findings = _examine(home, [arguments.host] if arguments.host else list(CONNECTORS))
+    if not arguments.json:
+        return report(findings)
+    found = list(findings)
+    say_json(*map(asdict, found))
+    return int(any(finding.result == "fail" for finding in found))
+
+
+def _examine(home: Home, hosts: list[str]) -> Iterator[Finding]:
+    try:
+        yield Finding("ok", "Kernel", f"process {launch.start(home)} answers")
+        Control(home).call("reload")
+        state: Status = Control(home).call("status")
+    except LeverframeError as error:
+        yield Finding("fail", "Kernel", str(error))
+        return
+    yield from _set_up(state)
+    for host in hosts:
+        yield from CONNECTORS[host].check_links(home)
+        if heard := [session["seen"] for session in state["sessions"] if session["host"] == host]:
+            moment = time.strftime("%Y-%m-%d %H:%M", time.localtime(max(heard)))
+            yield Finding("ok", "Last heard", f"{CONNECTORS[host].title}, {moment}")
+
+
+def _set_up(state: Status) -> Iterator[Finding]:
+    broken = [alert["text"] for alert in state["alerts"] if alert["key"] == "settings"]
+    yield Finding("fail", "Settings", broken[0]) if broken else Finding("ok", "Settings", "valid")
+    for plugin in state["plugins"]:
+        if plugin["problem"]:
+            yield Finding(
+                "fail", "Plugins", f"{plugin['name']} failed to load: {plugin['problem']}"
+            )
+    running = [
+        each["name"] for each in state["plugins"] if each["mode"] == "on" and not each["problem"]
+    ]
+    yield Finding("ok" if running else "warn", "Plugins", ", ".join(running) or "None is on.")
+    for line in state["unprotected"]:
+        yield Finding("warn", "Switches", f"{line}. See `leverframe enable --help`.")
+    for breaker in state["breakers"]:
+        if breaker["state"] != "closed":
+            name = f"{breaker['plugin']}/{breaker['hook']}"
+            yield Finding(
+                "warn", "Breakers", f"{name} is {breaker['state']}: {breaker['last_error']}"
+            )

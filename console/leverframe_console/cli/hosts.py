@@ -1,0 +1,70 @@
+"""`run`, `connect`, `disconnect` and `hook`."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from leverframe.client import hook as hook_client
+from leverframe.client import launch
+from leverframe.client.control import Control
+from leverframe.client.home import Home
+from leverframe.hosts.connector import Finding
+from leverframe.hosts.known import CONNECTORS
+from leverframe_console.cli.output import complain, say
+
+FAILED_BY_A_HOOK = 3
+
+
+def connect(home: Home, arguments: Namespace) -> int:
+    status = report(CONNECTORS[arguments.host].connect(home))
+    # Sessions that are already open take up the new hooks at once.
+    launch.start(home)
+    say("Open the console with `leverframe`, or prove the links with `leverframe doctor`.")
+    return status
+
+
+def disconnect(home: Home, arguments: Namespace) -> int:
+    hosts = CONNECTORS if arguments.all else [arguments.host]
+    return report(CONNECTORS[host].disconnect(home) for host in hosts)
+
+
+def run(home: Home, arguments: Namespace) -> int:
+    """Exits as the agent did, unless that hides an abort or an unsatisfied gate."""
+    given, run_id = arguments.arguments, os.urandom(8).hex()
+    launch.start(home)
+    with tempfile.TemporaryDirectory(prefix="run-", dir=home.state) as scratch:
+        argv = CONNECTORS[arguments.host].command_line(
+            home, given[1:] if given[:1] == ["--"] else given, Path(scratch)
+        )
+        status = _wait_for(argv, {**os.environ, "LEVERFRAME_RUN": run_id})
+    launch.start(home)
+    faults = Control(home).call("faults", run=run_id)
+    for fault in faults:
+        complain(fault)
+    return status or (FAILED_BY_A_HOOK if faults else 0)
+
+
+def hook(home: Home, arguments: Namespace) -> int:
+    return hook_client.relay(str(home.state), str(home.config), arguments.host, "any", "start")
+
+
+def report(findings: Iterable[Finding]) -> int:
+    failed = False
+    for finding in findings:
+        say(f"{finding.result:4}  {finding.subject:15}  {finding.text}")
+        failed |= finding.result == "fail"
+    return int(failed)
+
+
+def _wait_for(argv: list[str], env: dict[str, str]) -> int:
+    with subprocess.Popen(argv, env=env) as agent:
+        # The terminal sends these to the agent as well, and it decides what they mean.
+        for number in (signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, signal.SIG_IGN)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda received, _: agent.send_signal(received))
+    return 128 - agent.returncode if agent.returncode < 0 else agent.returncode

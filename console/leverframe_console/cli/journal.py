@@ -1,0 +1,70 @@
+"""`log` and `verify`. They read the journal itself, so they need no kernel."""
+
+import contextlib
+import json
+import sqlite3
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from leverframe.client.home import Home
+from leverframe.core.errors import LeverframeError
+from leverframe.core.records import RecordKind
+from leverframe.journal.reader import Reader
+from leverframe_console.cli.output import say, say_json
+from leverframe_console.escapes import visible
+
+_PAGE = 1000
+
+
+def log(home: Home, arguments: Namespace) -> None:
+    kind: RecordKind | None = None if arguments.all else "decision"
+    with _reader(home) as reader:
+        session = arguments.session and reader.find_session(arguments.session)
+        everything = arguments.last is None
+        records = (
+            _all(reader, session, kind)
+            if everything
+            else reader.latest(arguments.last, session, kind)
+        )
+        for record in records:
+            if arguments.json:
+                say_json(record)
+            else:
+                say(visible(_line(record)))
+
+
+def verify(home: Home, _: Namespace) -> None:
+    with _reader(home) as reader:
+        say(f"The hash chain holds for all {reader.verify():,} records.")
+
+
+@contextlib.contextmanager
+def _reader(home: Home) -> Iterator[Reader]:
+    try:
+        with contextlib.closing(Reader.open(home)) as reader:
+            yield reader
+    except sqlite3.Error as error:
+        raise LeverframeError(f"Cannot read {home.journal}: {error}.") from None
+
+
+def _all(reader: Reader, session: str, kind: RecordKind | None) -> Iterator[Any]:
+    after = 0
+    while page := reader.lines(after, _PAGE, session, kind):
+        yield from (json.loads(line) for _, line in page)
+        after = page[-1][0]
+
+
+def _line(record: Any) -> str:
+    moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(record["time"]))
+    head = f"{record['id']:>6}  {moment}  {record['session'][:8]:8}"
+    if record["kind"] == "observation":
+        run = record["run"]
+        return f"{head}  {run['phase']:22}  {run['plugin']}/{run['hook']}: {run['status']}"
+    if record["kind"] != "decision":
+        return f"{head}  {record['kind']:22}  {record['text']}"
+    verdict = ">".join(dict.fromkeys((record["verdict"], record["applied"])))
+    source = ": ".join(filter(None, (record["by"], record["rule"])))
+    line = f"{head}  {record['phase']:22}  {verdict:8}  {record['subject'][:200]}"
+    return f"{line}  ({source})" if source else line.rstrip()

@@ -1,0 +1,130 @@
+"""The command line's grammar. Each command names its handler as `module.function`."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from typing import Any
+
+HOSTS = ("claude",)
+_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"leverframe {version('leverframe')}")
+        parser.exit()
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    return build().parse_args(argv)
+
+
+def build() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="leverframe",
+        description="Supervise live AI agents. With no command, open the console.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.set_defaults(handler="screen.console")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def command(
+        name: str, handler: str, summary: str, *, lists: bool = False, changes: bool = False
+    ) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub.set_defaults(handler=handler, command=name)
+        if lists:
+            sub.add_argument("--json", action="store_true", help="print JSON")
+        if changes:
+            sub.add_argument("-y", "--yes", action="store_true", help="do not ask to confirm")
+        return sub
+
+    command("demo", "screen.demo", "Watch scripted agents on a real kernel; they execute nothing")
+
+    sub = command("run", "hosts.run", "Start one supervised agent, leaving its settings alone")
+    sub.add_argument("host", choices=HOSTS)
+    sub.add_argument("arguments", nargs=argparse.REMAINDER, metavar="-- ARGS", help="for the agent")
+    sub = command("connect", "hosts.connect", "Add the hooks to a host's settings", changes=True)
+    sub.add_argument("host", choices=HOSTS)
+    sub = command("disconnect", "hosts.disconnect", "Take the hooks out again", changes=True)
+    which = sub.add_mutually_exclusive_group(required=True)
+    which.add_argument("host", choices=HOSTS, nargs="?")
+    which.add_argument("--all", action="store_true", help="every host")
+    sub = command("doctor", "doctor.doctor", "Prove each link with a round trip", lists=True)
+    sub.add_argument("host", choices=HOSTS, nargs="?")
+    sub = command("hook", "hosts.hook", "Answer one hook event from standard input")
+    sub.add_argument("host", choices=HOSTS)
+
+    command("start", "kernel.start", "Start the kernel without a console", changes=True)
+    command("stop", "kernel.stop", "Stop the kernel", changes=True)
+    command("status", "kernel.status", "Show the kernel's state", lists=True)
+
+    sub = command("check", "check.check", "Show what the hooks would decide, and why", lists=True)
+    what = sub.add_mutually_exclusive_group(required=True)
+    what.add_argument("shell", nargs="?", metavar="COMMAND", help="shell text; it is never run")
+    what.add_argument("--event", metavar="FILE", help="a hook payload, or - for standard input")
+    sub.add_argument("--host", choices=HOSTS, default=HOSTS[0], help="whose payload it is")
+
+    for name, summary in (("enable", "Switch hooks on"), ("disable", "Switch hooks off")):
+        sub = command(name, "switches.switch", summary, changes=True)
+        sub.add_argument("--plugin", default="", metavar="P")
+        sub.add_argument("--phase", default="", metavar="X")
+        sub.add_argument("--hook", default="", metavar="H", help="a hook's name, or PLUGIN/HOOK")
+        sub.add_argument("--all", action="store_true", help="every hook")
+        sub.add_argument("--session", default="", metavar="S", help="only for this session")
+        sub.add_argument("--for", dest="for_s", type=duration, metavar="TIME", help="such as 30m")
+        sub.set_defaults(mode="on" if name == "enable" else "off", usage_error=sub.error)
+        if name == "enable":
+            shadow = "decide and record, but apply nothing"
+            sub.add_argument(
+                "--shadow", dest="mode", action="store_const", const="shadow", help=shadow
+            )
+
+    command("approvals", "steering.approvals", "List the calls that wait for you", lists=True)
+    command("approve", "steering.send", "Allow a waiting call", changes=True).add_argument("id")
+    sub = command("deny", "steering.send", "Refuse a waiting call", changes=True)
+    sub.add_argument("id")
+    sub.add_argument("-m", "--message", default="", help="what to tell the agent")
+
+    command("sessions", "steering.sessions", "List the sessions", lists=True)
+    for name, summary in (
+        ("pause", "Hold a session's next tool call"),
+        ("resume", "End a pause, or release an abort"),
+        ("abort", "End a session's run"),
+        ("say", "Send a session's agent a message"),
+    ):
+        sub = command(name, "steering.send", summary, changes=True)
+        sub.add_argument("session", help="its id, or the start of it")
+        if name == "say":
+            sub.add_argument("text")
+
+    plugin = commands.add_parser("plugin", help="Work with plugins")
+    sub = plugin.add_subparsers(required=True, metavar="COMMAND").add_parser(
+        "list", help="List the plugins with their risk labels"
+    )
+    sub.add_argument("--json", action="store_true", help="print JSON")
+    sub.set_defaults(handler="kernel.plugins")
+
+    sub = command("log", "journal.log", "Print the decisions, oldest first", lists=True)
+    sub.add_argument("--session", default="", metavar="S", help="only this session's")
+    sub.add_argument("-n", "--last", type=count, metavar="N", help="only the newest N")
+    sub.add_argument("--all", action="store_true", help="switches, breakers and alerts too")
+    command("verify", "journal.verify", "Check the journal's hash chain")
+    return parser
+
+
+def duration(text: str) -> float:
+    parts = re.findall(r"(\d+(?:\.\d+)?)([smhd])", text)
+    seconds = sum(float(amount) * _UNITS_S[unit] for amount, unit in parts)
+    if "".join(map("".join, parts)) != text or not 0 < seconds <= 1e9:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 30m, 1h30m or 2d")
+    return seconds
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a count such as 20")
+    return int(text)
