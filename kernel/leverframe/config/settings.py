@@ -28,6 +28,8 @@ class JournalSettings(Table):
 class Settings(Table):
     trusted_plugins: list[str] = []
     """Folders of the user's own plugins. They run inside the kernel, unconfined."""
+    notify_command: str = ""
+    """A shell command that runs when a call starts to wait for the operator."""
     approvals: ApprovalSettings = ApprovalSettings()
     breakers: BreakerSettings = BreakerSettings()
     journal: JournalSettings = JournalSettings()

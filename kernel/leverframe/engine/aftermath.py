@@ -48,7 +48,7 @@ class Aftermath:
             self._start(scene, self._read_usage(scene))
 
     def _compare_with_cleared(self, scene: Scene, event: Event, ruling: Ruling) -> None:
-        """The host's other hooks run beside ours, and can rewrite or overrule what the gates judged."""
+        """The host's other hooks run beside ours, and can rewrite or overrule a call."""
         live = scene.live
         if isinstance(event, ToolCall) and scene.arrival.phase == "tool.call.before":
             # Tools of no known kind, such as a question to the user, gain arguments as they run.

@@ -18,6 +18,8 @@ FAILS_CLOSED_SINCE: Version = (2, 1, 295)
 _PATIENT_S, _BRIEF_S = 900, 10
 # Claude Code shows a failed hook's address to the model and the user, so the way out is part of it.
 _WAY_OUT = "?if-this-fails=the-user-runs-leverframe-doctor"
+# Shown beside the spinner, so only a call that is held leaves time to read it.
+_WAITING = "Waiting for the Leverframe console"
 _GONE = (
     "Leverframe is connected to Claude Code, but its install or state folder is gone. Reinstall it "
     "and run: leverframe connect claude. Or remove every hook that mentions leverframe from Claude "
@@ -61,6 +63,8 @@ def handlers(home: Home, version: Version | None) -> dict[str, Handler]:
         handler["timeout"] = _PATIENT_S if event.can or event.starts_kernel else _BRIEF_S
         if event.missed == "blocks":
             handler["onFailure"] = "block"
+        if event.phase == "tool.call.before":
+            handler["statusMessage"] = _WAITING
         entries[name] = handler
     return entries
 
