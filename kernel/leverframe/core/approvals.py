@@ -8,7 +8,6 @@ lets the call go on; an unanswered request goes to the host's own prompt or is d
 from dataclasses import dataclass
 from enum import StrEnum
 
-from leverframe.core.errors import LeverframeError
 from leverframe.core.events import Event
 from leverframe.core.outcome import Stance
 
@@ -34,8 +33,3 @@ class Approval:
     fate: Fate = Fate.PENDING
     message: str = ""
     """What the operator wrote for the agent."""
-
-    def settle(self, fate: Fate, message: str = "") -> None:
-        if self.fate is not Fate.PENDING:
-            raise LeverframeError(f"Request {self.id} was already {self.fate}.")
-        self.fate, self.message = fate, message

@@ -8,7 +8,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 from leverframe.core.events import Event
-from leverframe.core.failure import fail
+from leverframe.core.failure import FAILED_RULE, fail
 from leverframe.core.hooks import Hook
 from leverframe.core.outcome import KERNEL, Outcome, Stance
 from leverframe.core.phases import Phase
@@ -88,7 +88,7 @@ def describe(hook: Hook, reply: Reply) -> HookRun:
 def _settle(hook: Hook, reply: Reply, outcome: Outcome) -> HookRun:
     run = describe(hook, reply)
     if reply.status != "ok":
-        run["verdict"] = fail(hook, reply.cause, outcome)
+        run.update({"verdict": fail(hook, reply.cause, outcome), "rule": FAILED_RULE})
     elif reply.verdict and (changed := outcome.fold(hook, reply.verdict)):
         run["patched"] = changed
     return run

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from leverframe.core.values import FrozenDict, freeze
+from leverframe.core.values import FrozenDict, freeze, strings
 from leverframe.core.verdicts import Risk
 
 ToolKind = Literal["shell", "read", "write", "edit", "search", "fetch", "agent", "mcp", "other"]
@@ -50,6 +50,9 @@ class ToolCall(Event):
 
     @property
     def subject(self) -> str:
+        if self.kind in ("fetch", "agent"):
+            about = [self.args.get(key) for key in ("url", "query", "description")]
+            return next(strings(about), self.name)
         return self.command or " ".join(self.paths) or self.name
 
     @property

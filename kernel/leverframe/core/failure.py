@@ -3,11 +3,12 @@
 from typing import Literal
 
 from leverframe.core.hooks import Hook
-from leverframe.core.outcome import Outcome, Stance
+from leverframe.core.outcome import Outcome
 from leverframe.core.phases import Refusal
 from leverframe.core.verdicts import Kind
 
 Policy = Literal["continue", "ask"] | Refusal
+FAILED_RULE = "hook-failed"
 
 
 def failure_policy(hook: Hook) -> Policy:
@@ -30,8 +31,7 @@ def fail(hook: Hook, cause: str, outcome: Outcome) -> Kind:
         f"`leverframe status`, or go on without it: `leverframe disable --plugin {hook.plugin}`."
     )
     kind: Kind = "modify" if policy == "withhold" else policy
-    outcome.take(Stance(kind, hook.plugin, reason, "hook-failed", "high", hook.phase.name))
-    outcome.stopped |= kind in hook.phase.stops_at
+    outcome.take_from(hook, kind, reason, FAILED_RULE, "high")
     if policy == "withhold":
         notice = f"The tool ran, but Leverframe withheld its result. {reason}"
         outcome.draft.apply(hook, {"text": notice})

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from leverframe.core.errors import BadReplyError
 from leverframe.core.events import Event, ToolKind
-from leverframe.core.phases import Grant, Phase
+from leverframe.core.phases import HighRiskGrant, Phase
 from leverframe.core.values import encode
 from leverframe.core.verdicts import SEVERITY, Act, Verdict
 
@@ -46,7 +46,7 @@ class Hook:
     mandatory: bool = False
     pure: bool = False
     sample: float = 1.0
-    grants: frozenset[Grant] = frozenset()
+    grants: frozenset[HighRiskGrant] = frozenset()
     tier: Tier = "user"
     load_order: int = 0
     declared_order: int = 0
@@ -112,6 +112,6 @@ class Hook:
         if field.grant:
             self._require(field.grant)
 
-    def _require(self, grant: Grant) -> None:
+    def _require(self, grant: HighRiskGrant) -> None:
         if grant not in self.grants:
             raise BadReplyError(f"its manifest lacks the `{grant}` grant")

@@ -1,5 +1,6 @@
 """Everything that the hooks of one host event have decided so far."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from leverframe.core.events import Event
@@ -41,7 +42,16 @@ NO_OBJECTION = Stance("continue")
 class Outcome:
     """The fold behind every reducer: the highest verdict leads, and the rest is kept beside it."""
 
-    def __init__(self, event: Event, shape: ToolShape, agent: str = "") -> None:
+    def __init__(
+        self,
+        event: Event,
+        shape: ToolShape,
+        agent: str = "",
+        lifting: Callable[[Stance, Event], str] = lambda *_: "",
+    ) -> None:
+        """`lifting` gives the id of a grant that lifts a stop, if there is one."""
+        self._lifting = lifting
+        self.lifted: dict[Stance, str] = {}
         self.draft = Draft(event, shape)
         self.agent = agent
         self.lead = NO_OBJECTION
@@ -64,6 +74,14 @@ class Outcome:
         if PRIORITY[stance.kind] > PRIORITY[self.lead.kind]:
             self.lead = stance
 
+    def take_from(self, hook: Hook, kind: Kind, reason: str, rule: str, risk: Risk) -> None:
+        stance = Stance(kind, hook.plugin, reason, rule, risk, hook.phase.name)
+        if kind in STOPS and (grant := self._lifting(stance, self.event)):
+            self.lifted[stance] = grant
+        else:
+            self.take(stance)
+            self.stopped |= kind in hook.phase.stops_at
+
     def stop(self, stance: Stance) -> None:
         """Take a stance after which no hook runs."""
         self.take(stance)
@@ -81,18 +99,7 @@ class Outcome:
             self._collect(hook, contribution)
         # An injection leads only once it is delivered, and a patch only if it changed something.
         if verdict.kind in STOPS or changed:
-            phase = hook.phase
-            self.take(
-                Stance(
-                    verdict.kind,
-                    hook.plugin,
-                    verdict.reason,
-                    verdict.rule,
-                    verdict.risk,
-                    phase.name,
-                )
-            )
-            self.stopped |= verdict.kind in phase.stops_at
+            self.take_from(hook, verdict.kind, verdict.reason, verdict.rule, verdict.risk)
         return changed
 
     def _collect(self, hook: Hook, offered: Contribution) -> None:

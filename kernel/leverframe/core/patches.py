@@ -60,6 +60,13 @@ class Draft:
             self.event = self._with(values)
         return changed
 
+    @property
+    def concerns_host(self) -> bool:
+        """Whether there is anything to apply. A result's sensitivity is only for other hooks."""
+        if isinstance(self.event, ToolResult) and isinstance(self.original, ToolResult):
+            return self.event.text != self.original.text
+        return bool(self.authors)
+
     def problem(self) -> str | None:
         """How the patches broke the tool's schema, if they did."""
         if self.authors and isinstance(self.event, ToolCall) and self.original.tool:

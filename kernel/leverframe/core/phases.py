@@ -12,7 +12,7 @@ from typing import Literal
 from leverframe.core import events
 from leverframe.core.verdicts import Act, Kind, Offer
 
-Grant = Literal["approve", "model", "mcp_server"]
+HighRiskGrant = Literal["approve", "model", "mcp_server"]
 Refusal = Literal["deny", "skip", "withhold", "abort"]
 
 
@@ -39,7 +39,7 @@ class Field:
 
     merge: Merge
     type: type | tuple[type, ...] = object
-    grant: Grant | None = None
+    grant: HighRiskGrant | None = None
 
 
 @dataclass(frozen=True)

@@ -119,3 +119,12 @@ class Note(Record):
     """A record of any other kind. `text` says what happened; further fields depend on the kind."""
 
     text: str
+
+
+class Found(TypedDict):
+    """One step of a search. A step is short, so it may find nothing although there is more."""
+
+    records: list[Any]
+    """Newest first."""
+    before: int
+    """Where the next step starts; 0 once the whole journal has been searched."""

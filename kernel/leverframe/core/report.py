@@ -10,7 +10,7 @@ from leverframe.core.phases import Phase
 from leverframe.core.records import CallRef, DecisionBody, Detail
 from leverframe.core.ruling import Ruling
 from leverframe.core.status import AskStatus
-from leverframe.core.verdicts import PRIORITY
+from leverframe.core.verdicts import PRIORITY, STOPS
 
 
 def describe_decision(
@@ -23,6 +23,10 @@ def describe_decision(
         notes.append(f"The operator {answer}")
     elif PRIORITY[stance.kind] >= PRIORITY[asked.kind]:
         asked = stance
+    if outcome.lifted:
+        notes.append(f"Lifted by grant {', '.join(dict.fromkeys(outcome.lifted.values()))}.")
+        if asked.kind not in STOPS:
+            asked = max(outcome.lifted, key=lambda lifted: PRIORITY[lifted.kind])
     if asked.kind == "continue" and outcome.delivered:
         asked = Stance("inject", outcome.delivered.by, outcome.delivered.text)
     if ruling.unapplied:

@@ -44,7 +44,7 @@ class Ruling:
 
 def rule(stance: Stance, outcome: Outcome, can: frozenset[Act], session: str) -> Ruling:
     """`stance` is the outcome's lead, or what a person or the kernel put in its place."""
-    patched = outcome.event if outcome.draft.authors else None
+    patched = outcome.event if outcome.draft.concerns_host else None
     unapplied: list[Act] = []
     if patched and "modify" not in can:
         unapplied.append("modify")

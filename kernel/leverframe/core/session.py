@@ -38,6 +38,9 @@ class Session:
     seen: float = 0
     activity: Activity = "idle"
     phase: str = ""
+    tool: str = ""
+    """The tool that it is using now."""
+    branch: str = ""
     events: int = 0
     refused: int = 0
     usage: Usage = field(default_factory=Usage)
@@ -79,6 +82,8 @@ class Session:
             self.fault = ""
         self.hints |= arrival.hints
         self.enter(phase)
+        if phase == "tool.call.before" and event.tool:
+            self.tool = event.tool.name
         if arrival.wakeups:
             openings = (text.strip()[:200] for text in arrival.wakeups if text.strip())
             self.wakeups = list(dict.fromkeys([*self.wakeups, *openings]))[-MAX_WAITING:]
@@ -97,6 +102,8 @@ class Session:
     def enter(self, phase: str) -> None:
         self.phase = phase
         self.activity = _ACTIVITY.get(phase, self.activity)
+        if phase in _ACTIVITY or phase.startswith("tool."):
+            self.tool = ""
 
     def latch_abort(self, stance: Stance) -> None:
         if self.abort is None or stance.by == OPERATOR:

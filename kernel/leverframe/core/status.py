@@ -3,18 +3,22 @@
 from typing import Any, Literal, TypedDict
 
 from leverframe.core.failure import Policy
+from leverframe.core.grants import Scope
 from leverframe.core.hooks import Effect, Tier
 from leverframe.core.switches import Mode
 from leverframe.core.verdicts import Risk
 
-SessionState = Literal["idle", "running", "waiting", "paused", "aborted", "ended"]
+SessionState = Literal["idle", "running", "waiting", "paused", "aborted", "quiet", "lost", "ended"]
+"""`quiet`: it should be running, but has long been silent. `lost`: its process is gone."""
 
 
 class SessionStatus(TypedDict):
     id: str
     host: str
     project: str
+    branch: str
     state: SessionState
+    tool: str
     phase: str
     events: int
     refused: int
@@ -99,6 +103,16 @@ class ApprovalStatus(TypedDict):
     expires: float
 
 
+class GrantStatus(TypedDict):
+    id: str
+    scope: Scope
+    rules: list[str]
+    subject: str
+    session: str
+    project: str
+    time: float
+
+
 class Alert(TypedDict):
     key: str
     text: str
@@ -123,4 +137,5 @@ class Status(TypedDict):
     unprotected: list[str]
     """Mandatory hooks that are off or in shadow, for any session."""
     approvals: list[ApprovalStatus]
+    grants: list[GrantStatus]
     alerts: list[Alert]

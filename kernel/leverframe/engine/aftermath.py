@@ -7,7 +7,7 @@ from collections.abc import Coroutine
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from leverframe.core.chain import Call, Reply, describe
+from leverframe.core.chain import Call, describe
 from leverframe.core.events import Event, ToolBatch, ToolCall, ToolResult
 from leverframe.core.hooks import Hook
 from leverframe.core.records import DecisionBody, Detail
@@ -43,9 +43,9 @@ class Aftermath:
             self._alert(scene, "unapplied", f"{text}: {body['subject']}")
         for hook, mode, event in dispatch.observers:
             if mode != "off" and dispatch.id and random.random() < hook.sample:
-                self._start(scene, self._observe(dispatch, hook, mode, event))
+                self.start(scene, self._observe(dispatch, hook, mode, event))
         if arrival.transcript and arrival.host in ADAPTERS:
-            self._start(scene, self._read_usage(scene))
+            self.start(scene, self._read_usage(scene))
 
     def _compare_with_cleared(self, scene: Scene, event: Event, ruling: Ruling) -> None:
         """The host's other hooks run beside ours, and can rewrite or overrule a call."""
@@ -70,7 +70,7 @@ class Aftermath:
     async def _observe(self, dispatch: Dispatch, hook: Hook, mode: Mode, event: Event) -> None:
         scene = replace(dispatch.scene, answers={}, artifacts=[])
         call = Call(hook, event, hook.timeout_ms)
-        reply: Reply = await call_hook(call, scene, dispatch.roster, self._kernel.breakers)
+        reply = await call_hook(call, scene, dispatch.roster, self._kernel.breakers)
         run = describe(hook, reply)
         if mode == "shadow":
             run["shadow"] = True
@@ -101,7 +101,7 @@ class Aftermath:
             session.transcripts[arrival.agent] = cursor
             self._kernel.sessions.save(live)
 
-    def _start(self, scene: Scene, work: Coroutine[None, None, None]) -> None:
+    def start(self, scene: Scene, work: Coroutine[None, None, None]) -> None:
         if len(self.tasks) >= MAX_TASKS:
             work.close()
             self._kernel.recorder.alert("observers", "Observers cannot keep up, and miss events.")

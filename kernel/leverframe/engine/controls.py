@@ -1,5 +1,7 @@
 """All that an operator can ask of the kernel. The control socket serves each public method."""
 
+import asyncio
+import contextlib
 import os
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
@@ -10,16 +12,20 @@ from leverframe.client import hook as hook_client
 from leverframe.core.approvals import Fate
 from leverframe.core.breaker import Breaker
 from leverframe.core.errors import LeverframeError, UnconfirmedError
+from leverframe.core.events import ToolCall
 from leverframe.core.failure import failure_policy
 from leverframe.core.outcome import OPERATOR, Directive, Stance
-from leverframe.core.records import Detail, RecordKind
+from leverframe.core.query import Query
+from leverframe.core.records import Detail, Found, RecordKind
 from leverframe.core.status import Status
 from leverframe.core.switches import Mode, Switch
 from leverframe.engine.kernel import Kernel
+from leverframe.engine.presence import state_of
 from leverframe.engine.rehearsal import rehearse_beside
 from leverframe.engine.sessions import LiveSession
 from leverframe.engine.status import snapshot
 from leverframe.engine.switchboard import checked_target
+from leverframe.journal.reader import Reader
 
 INSTALLED = hook_client.installed()
 """Identifies the code that this process started with."""
@@ -56,6 +62,18 @@ class Controls:
         """The newest records, oldest first."""
         return self._kernel.journal.latest(limit, session, kind)
 
+    async def search(
+        self, query: str, before: int = 0, limit: Annotated[int, Field(ge=1, le=5000)] = 200
+    ) -> Found:
+        """One step of a search back from `before`, or from the end. See `leverframe.core.query`."""
+        home, start = self._kernel.home, before or self._kernel.journal.last_id + 1
+
+        def step() -> Found:
+            with contextlib.closing(Reader.open(home)) as reader:
+                return reader.search(Query.parse(query), start, limit)
+
+        return await self._kernel.pool.run(step)
+
     async def detail(self, id: int) -> Detail:
         return self._kernel.journal.detail(id)
 
@@ -82,9 +100,7 @@ class Controls:
         state = kernel.sessions.named(session).state if session else None
         until = for_s and kernel.clock.wall() + for_s
         switch = Switch(target, mode, state.id if state else "", until)
-        if not confirmed:
-            kernel.switchboard.require_consent(switch, kernel.roster)
-        kernel.switchboard.flip(switch)
+        kernel.switchboard.operate(switch, kernel.roster, confirmed)
 
         text = f"{target} is {'in shadow' if mode == 'shadow' else mode}"
         text += f" for session {state.id[:8]}" if state else " for all sessions"
@@ -98,6 +114,12 @@ class Controls:
         if quiet and mode != "off":
             text += f" Another switch keeps these off: {', '.join(quiet)}."
         return await self._done("switch", text, switch.session, switch=switch)
+
+    async def undo(self, confirmed: bool = False) -> str:
+        """Take back the last switch since the kernel started."""
+        switch = self._kernel.switchboard.undo(self._kernel.roster, confirmed)
+        text = f"Undid the switch of {switch.target} to {switch.mode}."
+        return await self._done("undo", text, switch.session, switch=switch)
 
     async def breaker(
         self,
@@ -120,9 +142,43 @@ class Controls:
             self._kernel.breakers.change(each, step)
         return await self._done("breaker", f"{target} {result}.")
 
-    async def approve(self, id: str) -> str:
-        self._kernel.holds.settle(id, Fate.ALLOWED)
-        return f"Allowed request {id}."
+    async def approve(self, id: str, scope: Literal["once", "session", "always"] = "once") -> str:
+        kernel = self._kernel
+        approval = kernel.holds.get(id)
+        if scope == "once":
+            kernel.holds.settle(id, Fate.ALLOWED)
+            return f"Allowed request {id}."
+        if not isinstance(approval.event, ToolCall):
+            raise LeverframeError("Only a tool call can be allowed more than once.")
+        session = kernel.sessions.named(approval.session).state
+        rules = ((ask.by, ask.rule) for ask in approval.asks)
+        grant = kernel.grants.issue(scope, rules, approval.event, session)
+        kernel.holds.settle(id, Fate.ALLOWED)
+        reach = "for this session" if scope == "session" else f"from now on in {session.project}"
+        text = f"Allowed request {id}, and the same call {reach} (grant {grant.id})."
+        return await self._done("grant", text, session.id, grant=grant.id)
+
+    async def allow_retry(self, decision: int) -> str:
+        """Let a refused call through once, if the agent tries it again within 30 minutes."""
+        kernel = self._kernel
+        record = kernel.journal.record(decision)
+        rules = [
+            (run["plugin"], run.get("rule", ""))
+            for run in record.get("hooks", ())
+            if run["verdict"] in ("ask", "skip", "deny") and not run.get("shadow")
+        ]
+        if not (rules and record["call"] and record["applied"] in ("ask", "skip", "deny")):
+            raise LeverframeError(f"Record {decision} is not a tool call that a hook refused.")
+        detail = kernel.journal.detail(decision)
+        call = ToolCall(**detail.get("patched", detail["event"]))
+        session = kernel.sessions.named(record["session"]).state
+        grant = kernel.grants.issue("retry", rules, call, session)
+        text = f"Call {decision} is allowed once if the agent tries it again (grant {grant.id})."
+        return await self._done("grant", text, session.id, grant=grant.id)
+
+    async def revoke(self, id: str) -> str:
+        grant = self._kernel.grants.revoke(id)
+        return await self._done("revoke", f"Revoked grant {id}.", grant.session, grant=id)
 
     async def deny(self, id: str, message: str = "") -> str:
         self._kernel.holds.settle(id, Fate.DENIED, message)
@@ -149,6 +205,21 @@ class Controls:
         reason = reason or "The operator stopped this session."
         self._kernel.abort(live, Stance("abort", OPERATOR, reason, risk="high"))
         return await self._steered("abort", live, "is aborted. A command already running goes on.")
+
+    async def abort_all(self, confirmed: bool = False) -> str:
+        kernel = self._kernel
+        live = [
+            each.state.id
+            for each in kernel.sessions
+            if state_of(each.state, kernel.clock.wall()) not in ("ended", "lost")
+        ]
+        if not live:
+            raise LeverframeError("No session is live.")
+        count = f"{len(live)} session{'s' * (len(live) > 1)}"
+        if not confirmed:
+            raise UnconfirmedError(f"This aborts {count}. A command already running goes on.")
+        await asyncio.gather(*map(self.abort, live))
+        return f"Aborted {count}. A command already running goes on."
 
     async def say(self, session: str, text: Annotated[str, Field(min_length=1)]) -> str:
         live = self._kernel.sessions.named(session)

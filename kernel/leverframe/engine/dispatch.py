@@ -6,19 +6,19 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from leverframe.core.approvals import Approval, Fate
 from leverframe.core.arrival import Arrival
 from leverframe.core.chain import run_chain
 from leverframe.core.events import Event
 from leverframe.core.hooks import Hook
-from leverframe.core.outcome import KERNEL, NO_OBJECTION, OPERATOR, Outcome, Stance
+from leverframe.core.outcome import KERNEL, OPERATOR, Outcome, Stance
 from leverframe.core.phases import PHASES, Phase
-from leverframe.core.records import DecisionBody, Detail
-from leverframe.core.report import describe_decision, describe_detail, describe_request
+from leverframe.core.records import DecisionBody
+from leverframe.core.report import describe_decision, describe_detail
 from leverframe.core.ruling import Ruling, rule
 from leverframe.core.sequence import event_for, phases_raised
 from leverframe.core.switches import Mode
-from leverframe.core.verdicts import REFUSALS, highest
+from leverframe.core.verdicts import REFUSALS
+from leverframe.engine.asking import ask_operator
 from leverframe.engine.context import Scene
 from leverframe.engine.driver import call_hook
 from leverframe.engine.sessions import LiveSession
@@ -43,7 +43,10 @@ class Dispatch:
         self.arrival = arrival
         self.scene = Scene(kernel.home, kernel.journal, live, arrival, kernel.clock.wall())
         self.outcome = Outcome(
-            live.state.hear(arrival, self.scene.time), arrival.shape, arrival.agent
+            live.state.hear(arrival, self.scene.time),
+            arrival.shape,
+            arrival.agent,
+            lambda stance, event: kernel.grants.lifting(stance, event, live.state),
         )
         self.roster = kernel.roster
         self.timings: dict[str, float] = {}
@@ -83,6 +86,8 @@ class Dispatch:
                 await self._run_chain(phase, event, reached)
                 if reached:
                     self.timings[phase.name] = round((time.perf_counter() - started) * 1000, 3)
+        if outcome.lifted and outcome.lead.kind not in REFUSALS:
+            self._kernel.grants.spend(outcome.lifted.values())
         if outcome.lead.kind == "abort":
             self._kernel.abort(self.scene.live, outcome.lead)
         if not self._session.abort:
@@ -118,42 +123,13 @@ class Dispatch:
         """What stands once a person has had their say, and abort and pause are checked again."""
         stance = self.outcome.lead
         if stance.kind == "ask":
-            asks = self.outcome.asks
-            reason = " ".join(dict.fromkeys(ask.reason for ask in asks))
-            stance = replace(stance, reason=reason, risk=highest(*(ask.risk for ask in asks)))
-            stance = await self._ask(stance)
+            left_s = self._deadline - time.monotonic()
+            stance = await ask_operator(self._kernel, self.scene, self.outcome, left_s)
         if stance.kind not in REFUSALS:
             await self._wait_while_paused()
         if self._session.abort and self._phase.deciding and stance.kind != "abort":
             return self._session.abort
         return self.outcome.lead if self.outcome.lead.kind in REFUSALS else stance
-
-    async def _ask(self, stance: Stance) -> Stance:
-        kernel, arrival = self._kernel, self.arrival
-        if not kernel.holds.attended or self._session.abort:
-            return stance
-        seconds = min(kernel.settings.approvals.hold_s, self._deadline - time.monotonic())
-        approval = Approval(
-            id="",
-            host=arrival.host,
-            session=arrival.session,
-            agent=arrival.agent,
-            event=self.outcome.event,
-            asks=tuple(self.outcome.asks),
-            expires=kernel.clock.wall() + seconds,
-        )
-        detail = Detail(event=approval.event)
-        id = await kernel.commit(self.scene, "approval", describe_request(approval), detail)
-        if id is None:
-            return stance
-        approval.id = str(id)
-        match await kernel.holds.hold(approval, seconds):
-            case Fate.ALLOWED:
-                return replace(NO_OBJECTION, by=OPERATOR)
-            case Fate.DENIED:
-                reason = approval.message or f"The operator said no. {stance.reason}"
-                return Stance("deny", OPERATOR, reason, risk=stance.risk, phase=stance.phase)
-        return stance
 
     async def _wait_while_paused(self) -> None:
         session, outcome = self._session, self.outcome

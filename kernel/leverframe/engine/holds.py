@@ -58,12 +58,15 @@ class Holds:
             del self._waiting[approval.id]
         return approval.fate
 
-    def settle(self, id: str, fate: Fate, message: str = "") -> Approval:
-        if id not in self._waiting:
+    def get(self, id: str) -> Approval:
+        approval = next((each for each in self.pending if each.id == id), None)
+        if approval is None:
             raise LeverframeError(f"Request {id} is not waiting: it was answered or has ended.")
-        approval, settled = self._waiting[id]
-        approval.settle(fate, message)
-        settled.set()
+        return approval
+
+    def settle(self, id: str, fate: Fate, message: str = "") -> None:
+        approval = self.get(id)
+        approval.fate, approval.message = fate, message
+        self._waiting[id][1].set()
         text = f"Request {id} was {fate}" + (f": {message}" if message else "")
         self._recorder.note("approval", text, approval.session, approval=id, fate=fate)
-        return approval

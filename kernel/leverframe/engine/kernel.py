@@ -20,6 +20,7 @@ from leverframe.engine.breakers import Breakers
 from leverframe.engine.clock import Clock
 from leverframe.engine.context import Scene
 from leverframe.engine.dispatch import Dispatch
+from leverframe.engine.grants import Grants
 from leverframe.engine.holds import Holds
 from leverframe.engine.loader import Loader
 from leverframe.engine.recorder import Recorder
@@ -53,6 +54,7 @@ class Kernel:
         self.switchboard = Switchboard(journal, clock)
         self.breakers = Breakers(journal, self.recorder, self.switchboard, clock)
         self.holds = Holds(self.recorder)
+        self.grants = Grants(journal, clock)
         self.aftermath = Aftermath(self)
         self._reloading = asyncio.Lock()
 
@@ -91,6 +93,8 @@ class Kernel:
     async def decide(self, arrival: Arrival) -> Ruling:
         """Run the event's hooks. The decision is in the journal by the time this returns."""
         live = self.sessions.enter(arrival, self.clock.wall())
+        if arrival.phase in ("session.start", "session.end"):
+            self.grants.end_session(arrival.session)
         live.users += 1
         try:
             dispatch = Dispatch(self, live, arrival)

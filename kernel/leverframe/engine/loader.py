@@ -7,7 +7,7 @@ even across a restart.
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -109,25 +109,27 @@ class Loader:
     async def _plugin(self, wanted: _Wanted, old: Plugin | None) -> Plugin:
         manifest, folder = wanted.manifest, wanted.folder
         stamp = (folder, manifest, _files(folder) if wanted.tier == "user" else None)
+        key = f"load:{manifest.name}"
         if old and old.stamp == stamp and not old.problem:
+            self._recorder.clear(key)
             old.settings = wanted.settings
             return old
         runner = LocalRunner()
         failure = await runner.load(folder, manifest.module, (hook.name for hook in manifest.hooks))
         plugin = Plugin(manifest, folder, wanted.tier, wanted.settings, runner, "", stamp)
-        key = f"load:{manifest.name}"
         if failure is None:
             self._recorder.clear(key)
             return plugin
         runner.close()
-        refused = any(hook.mandatory for hook in manifest.hooks)
-        meanwhile = "What its mandatory hooks guard is refused" if refused else "It does nothing"
-        self._recorder.alert(
-            key,
-            f"{manifest.name} failed to load: {failure.cause}. {meanwhile} until it is fixed or "
-            f"switched off.\n{failure.traceback}".strip(),
-        )
-        return replace(plugin, problem=failure.cause)
+        if old and not old.problem:
+            meanwhile, plugin = "Its last good code runs", old
+        else:
+            guards = any(hook.mandatory for hook in manifest.hooks)
+            meanwhile = "What its mandatory hooks guard is refused" if guards else "It does nothing"
+            plugin.problem = failure.cause
+        text = f"{manifest.name} failed to load: {failure.cause}. {meanwhile} until it is fixed."
+        self._recorder.alert(key, f"{text}\n{failure.traceback}".strip())
+        return plugin
 
 
 def _files(folder: Path) -> set[tuple[Path, int, int]]:

@@ -11,11 +11,13 @@ from leverframe.core.arrival import Arrival
 from leverframe.core.history import LENGTH, History
 from leverframe.core.session import Session
 from leverframe.engine.git import worktree_root
+from leverframe.engine.presence import branch_of
 from leverframe.engine.store import SessionValues
 from leverframe.journal.writer import Journal
 
 IN_MEMORY = 500
 AT_START = 30
+_BETWEEN_STEPS = ("session.start", "prompt.submit", "tool.batch.after")
 
 
 @dataclass(eq=False)
@@ -76,6 +78,8 @@ class Sessions:
             for decision in self._journal.latest(4 * LENGTH, arrival.session, "decision"):
                 live.history.note(decision)
             live.recalled = True
+        if arrival.phase in _BETWEEN_STEPS or not live.state.events:
+            live.state.branch = branch_of(live.state.project)
         self._live.move_to_end(arrival.session)
         return live
 

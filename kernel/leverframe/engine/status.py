@@ -8,6 +8,7 @@ from leverframe.core import status
 from leverframe.core.approvals import Approval
 from leverframe.core.breaker import State
 from leverframe.core.failure import failure_policy
+from leverframe.core.grants import Grant
 from leverframe.core.hooks import Hook
 from leverframe.core.phases import PHASES
 from leverframe.core.report import describe_asks
@@ -15,6 +16,7 @@ from leverframe.core.sequence import phases_raised
 from leverframe.core.session import Session
 from leverframe.core.switches import Board, Mode, Target
 from leverframe.engine.kernel import Kernel
+from leverframe.engine.presence import state_of
 from leverframe.engine.roster import Plugin, Roster
 from leverframe.hosts.known import ADAPTERS
 from leverframe.plugins.risk import assess
@@ -36,7 +38,7 @@ def snapshot(kernel: Kernel, session: Session | None) -> status.Status:
         journal_error=kernel.journal.error,
         last_record=kernel.journal.last_id,
         sessions=sorted(
-            (_session(live.state, live.state.id in held) for live in kernel.sessions),
+            (_session(live.state, live.state.id in held, now) for live in kernel.sessions),
             key=lambda row: row["started"],
         ),
         phases=[
@@ -64,19 +66,20 @@ def snapshot(kernel: Kernel, session: Session | None) -> status.Status:
         ],
         unprotected=kernel.switchboard.unprotected(roster),
         approvals=[_approval(kernel, approval) for approval in pending],
+        grants=[_grant(grant) for grant in kernel.grants.in_force],
         alerts=list(kernel.recorder.alerts.values()),
     )
 
 
-def _session(session: Session, held: bool) -> status.SessionStatus:
-    state: status.SessionState = session.activity
-    if session.activity != "ended":
-        state = "aborted" if session.abort else "paused" if session.paused else state
+def _session(session: Session, held: bool, now: float) -> status.SessionStatus:
+    state = "waiting" if held else state_of(session, now)
     return status.SessionStatus(
         id=session.id,
         host=session.host,
         project=session.project,
-        state="waiting" if held else state,
+        branch=session.branch,
+        state=state,
+        tool="" if state in ("quiet", "lost") else session.tool,
         phase=session.phase,
         events=session.events,
         refused=session.refused,
@@ -156,4 +159,16 @@ def _approval(kernel: Kernel, approval: Approval) -> status.ApprovalStatus:
         subject=kernel.journal.detector.mask(approval.event.subject)[:2000],
         asks=describe_asks(approval),
         expires=approval.expires,
+    )
+
+
+def _grant(grant: Grant) -> status.GrantStatus:
+    return status.GrantStatus(
+        id=grant.id,
+        scope=grant.scope,
+        rules=[": ".join(filter(None, rule)) for rule in grant.rules],
+        subject=grant.subject,
+        session=grant.session,
+        project=grant.project,
+        time=grant.time,
     )

@@ -1,5 +1,7 @@
 """The kernel's switches: checked, confirmed, journalled and kept across restarts."""
 
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import asdict
 
 from leverframe.config.document import unknown
@@ -7,7 +9,7 @@ from leverframe.core.errors import LeverframeError, UnconfirmedError
 from leverframe.core.hooks import Hook
 from leverframe.core.phases import PHASES
 from leverframe.core.session import Session
-from leverframe.core.switches import Board, Switch, Switches, Target
+from leverframe.core.switches import Board, Mode, Switch, Switches, Target
 from leverframe.engine.clock import Clock
 from leverframe.engine.roster import Roster
 from leverframe.journal.writer import Journal
@@ -17,6 +19,7 @@ class Switchboard:
     def __init__(self, journal: Journal, clock: Clock) -> None:
         self._journal = journal
         self._clock = clock
+        self._undoable: deque[tuple[Switch, Switches]] = deque(maxlen=50)
         saved = journal.saved("switches") or ()
         self.switches = Switches(
             tuple(Switch(**{**each, "target": Target(**each["target"])}) for each in saved)
@@ -28,33 +31,60 @@ class Switchboard:
         return self.switches.view(self._clock.wall(), session.id, session.started)
 
     def flip(self, switch: Switch) -> None:
-        self.switches = self.switches.flip(switch, self._clock.wall())
-        self._journal.save("switches", [asdict(each) for each in self.switches.flipped])
+        self._set(self.switches.flip(switch, self._clock.wall()))
 
-    def require_consent(self, switch: Switch, roster: Roster) -> None:
-        """Raise, naming the protection lost, if the switch would silence a mandatory hook."""
-        board = self.switches.view(self._clock.wall(), switch.session)
-        plugins = dict.fromkeys(
-            hook.plugin for hook in _protections(roster, board) if switch.target.covers(hook)
-        )
-        if plugins and switch.mode != "on":
-            lost = (f"{name}: {roster.plugins[name].manifest.description}" for name in plugins)
-            raise UnconfirmedError("\n".join(["This switches off mandatory protection.", *lost]))
+    def operate(self, switch: Switch, roster: Roster, confirmed: bool) -> None:
+        """Flip a switch for the operator, who can undo it."""
+        if not confirmed and switch.mode != "on":
+            board = self.switches.view(self._clock.wall(), switch.session)
+            _require_consent(filter(switch.target.covers, _protections(roster, board)), roster)
+        self._undoable.append((switch, self.switches))
+        self.flip(switch)
+
+    def undo(self, roster: Roster, confirmed: bool) -> Switch:
+        """Put the switches back as they were before the operator's last one, and return it."""
+        if not self._undoable:
+            raise LeverframeError("There is no switch to undo.")
+        switch, before = self._undoable[-1]
+        if not confirmed:
+            lost = (
+                self._silenced(before, roster).keys() - self._silenced(self.switches, roster).keys()
+            )
+            _require_consent((hook for hook, _ in lost), roster)
+        self._undoable.pop()
+        self._set(before)
+        return switch
 
     def unprotected(self, roster: Roster) -> list[str]:
         """The mandatory hooks that a switch silences, each with where and how."""
+        lines: dict[tuple[str, str], str] = {}
+        for (hook, session), mode in self._silenced(self.switches, roster).items():
+            if (hook.plugin, "") not in lines:
+                how = "off" if mode == "off" else "in shadow"
+                where = f" for session {session[:8]}" if session else ""
+                lines[hook.plugin, session] = f"{hook.plugin} is {how}{where}"
+        return list(lines.values())
+
+    def _silenced(self, switches: Switches, roster: Roster) -> dict[tuple[Hook, str], Mode]:
         now = self._clock.wall()
-        scopes = {"", *(switch.session for switch in self.switches.flipped if switch.live(now))}
-        silenced: dict[tuple[str, str], str] = {}
-        for session in sorted(scopes):
-            board = self.switches.view(now, session)
-            for hook in _protections(roster, board):
-                mode = roster.mode(hook, board)
-                if mode != "on" and (hook.plugin, "") not in silenced:
-                    how = "off" if mode == "off" else "in shadow"
-                    where = f" for session {session[:8]}" if session else ""
-                    silenced[hook.plugin, session] = f"{hook.plugin} is {how}{where}"
-        return list(silenced.values())
+        sessions = {"", *(switch.session for switch in switches.flipped if switch.live(now))}
+        boards = {session: switches.view(now, session) for session in sorted(sessions)}
+        return {
+            (hook, session): mode
+            for session, board in boards.items()
+            for hook in _protections(roster, board)
+            if (mode := roster.mode(hook, board)) != "on"
+        }
+
+    def _set(self, switches: Switches) -> None:
+        self.switches = switches
+        self._journal.save("switches", [asdict(each) for each in switches.flipped])
+
+
+def _require_consent(silenced: Iterable[Hook], roster: Roster) -> None:
+    if plugins := sorted({hook.plugin for hook in silenced}):
+        lost = (f"{name}: {roster.plugins[name].manifest.description}" for name in plugins)
+        raise UnconfirmedError("\n".join(["This switches off mandatory protection.", *lost]))
 
 
 def _protections(roster: Roster, board: Board) -> list[Hook]:

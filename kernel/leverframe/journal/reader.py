@@ -1,18 +1,23 @@
 """Reading the journal. It needs no kernel, and runs beside one."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
-from leverframe.core.records import Detail, RecordKind
+from leverframe.core.query import Query
+from leverframe.core.records import Detail, Found, RecordKind
 from leverframe.journal.artifacts import Artifacts
 from leverframe.journal.schema import link, open_for_reading
 
 # The time is spliced in by Python, because SQLite would round it.
 _ROW = "SELECT id, time, kind, json_quote(session), body FROM records"
+_SEARCH_SPAN, _SEARCH_PARSES = 50_000, 5000
+# What JSON escapes, or LIKE cannot compare without regard to case.
+_UNSURE = re.compile(r"[^ !#-\[\]-~]+")
 
 
 class Reader:
@@ -40,6 +45,31 @@ class Reader:
         where, values = _matching(session, kind)
         rows = self.db.execute(f"{_ROW} WHERE 1 {where} ORDER BY id DESC LIMIT ?", (*values, limit))
         return [json.loads(_line(*row)) for row in rows][::-1]
+
+    def record(self, id: int) -> Any:
+        row = self.db.execute(f"{_ROW} WHERE id = ?", (id,)).fetchone()
+        if row is None:
+            raise LeverframeError(f"The journal has no record {id}.")
+        return json.loads(_line(*row))
+
+    def search(self, query: Query, before: int, limit: int) -> Found:
+        """SQLite narrows the records down by their text, and the query has the last word."""
+        needles = [term.value for term in query.terms if not term.negated and term.field != "kind"]
+        patterns = [f"%{_UNSURE.sub('%', needle)}%" for needle in needles]
+        where = "".join(" AND (body LIKE ? OR session LIKE ?)" for _ in patterns)
+        floor = max(0, before - _SEARCH_SPAN)
+        rows = self.db.execute(
+            f"{_ROW} WHERE id < ? AND id >= ? {where} ORDER BY id DESC",
+            (before, floor, *(each for pattern in patterns for each in (pattern, pattern))),
+        )
+        found = []
+        for parsed, row in enumerate(rows, 1):
+            if query.matches(record := json.loads(_line(*row))):
+                found.append(record)
+            if len(found) == limit or parsed == _SEARCH_PARSES:
+                return Found(records=found, before=row[0])
+        (pruned,) = self.db.execute("SELECT id FROM anchor").fetchone()
+        return Found(records=found, before=floor if floor > pruned + 1 else 0)
 
     def detail(self, id: int) -> Detail:
         row = self.db.execute("SELECT detail FROM records WHERE id = ?", (id,)).fetchone()

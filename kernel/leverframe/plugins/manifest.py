@@ -21,7 +21,7 @@ from leverframe.config.settings import DEFAULT_FORCED_TURNS
 from leverframe.core.events import ToolKind
 from leverframe.core.hooks import Effect, Hook, Tier
 from leverframe.core.outcome import KERNEL, OPERATOR
-from leverframe.core.phases import PHASES, Grant
+from leverframe.core.phases import PHASES, HighRiskGrant
 from leverframe.core.values import freeze
 from leverframe.core.verdicts import Act
 
@@ -94,7 +94,9 @@ class Permissions(Table):
     write: list[PermittedPath] = []
     env: list[str] = []
     subprocess: bool = False
-    reasons: dict[Literal["network", "read", "write", "env", "subprocess"] | Grant, str] = {}
+    reasons: dict[
+        Literal["network", "read", "write", "env", "subprocess"] | HighRiskGrant, str
+    ] = {}
 
 
 class SettingEntry(Table):
@@ -131,7 +133,7 @@ class Manifest(Table):
     api: str
     module: str = "hooks.py"
     on_by_default: bool = True
-    grants: list[Grant] = []
+    grants: list[HighRiskGrant] = []
     phase_versions: dict[PhaseName, int] = {}
     hooks: list[HookEntry] = Field(min_length=1)
     permissions: Permissions = Permissions()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from leverframe.core import events
 from leverframe.core.hooks import EFFECT_ACTS, Hook
-from leverframe.core.phases import Grant
+from leverframe.core.phases import HighRiskGrant
 from leverframe.core.verdicts import SEVERITY, Act, Risk
 from leverframe.plugins.manifest import Manifest, Permissions
 
@@ -32,7 +32,7 @@ _DOES: Mapping[Act, Reason] = {
     "deny": ("medium", "can refuse operations"),
     "abort": ("medium", "can end a run"),
 }
-_GRANTS: Mapping[Grant, Reason] = {
+_GRANTS: Mapping[HighRiskGrant, Reason] = {
     "approve": ("critical", "can answer your permission prompts with yes"),
     "model": ("high", "can change the model and its limits"),
     "mcp_server": ("critical", "can give the agent new MCP servers"),
