@@ -27,7 +27,13 @@ def build() -> argparse.ArgumentParser:
         description="Supervise live AI agents. With no command, open the console.",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument(
+        "--version",
+        action=_Version,
+        nargs=0,
+        default=argparse.SUPPRESS,
+        help="show the version and exit",
+    )
     parser.set_defaults(handler="screen.console")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
