@@ -35,9 +35,14 @@ class Offline:
         self._holder.wait()
 
 
-def _hold():
-    with socket.socket(fileno=sys.stdin.fileno()) as line, socket.socket() as control:
+def raise_loopback():
+    with socket.socket() as control:
         fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+
+
+def _hold():
+    raise_loopback()
+    with socket.socket(fileno=sys.stdin.fileno()) as line:
         listener = socket.create_server(("127.0.0.1", 0))
         socket.send_fds(line, [b"."], [listener.fileno()])
         line.recv(1)

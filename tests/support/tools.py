@@ -3,6 +3,7 @@
 import fcntl
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,14 @@ def npm_package(name, version, env):
             subprocess.run(install, env=env, check=True, capture_output=True)
             (folder / ".ready").touch()
     return folder / "node_modules"
+
+
+def pip_package(name, version, env):
+    """The `bin` folder of a virtual environment that holds the package."""
+    folder = TOOLS / f"{name}-{version}"
+    if not (folder / ".ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], env=env, check=True)
+        install = [folder / "bin/python", "-m", "pip", "install", "-q", f"{name}=={version}"]
+        subprocess.run(install, env=env, check=True, capture_output=True)
+        (folder / ".ready").touch()
+    return folder / "bin"
