@@ -23,15 +23,23 @@ class FrozenDict(dict[str, Any]):
         return FrozenDict, (dict(self),)
 
 
+_READ_ONLY = (str, int, FrozenDict, type(None))
+
+
 def freeze(value: object, depth: int = 0) -> Any:
     """Return a deeply read-only copy. Raises `ValueError` for what JSON cannot hold."""
-    if value is None or isinstance(value, str | int | FrozenDict):
+    if isinstance(value, _READ_ONLY):
         return value
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
-    if isinstance(value, dict | Mapping):
-        return FrozenDict({str(key): freeze(item, depth + 1) for key, item in value.items()})
-    if isinstance(value, list | tuple):
+    if isinstance(value, (dict, Mapping)):
+        return FrozenDict(
+            {
+                str(key): item if type(item) is str else freeze(item, depth + 1)
+                for key, item in value.items()
+            }
+        )
+    if isinstance(value, (list, tuple)):
         return tuple(freeze(item, depth + 1) for item in value)
     if isinstance(value, float) and math.isfinite(value):
         return value

@@ -48,7 +48,10 @@ def parse(body: bytes) -> Mapping[str, Any]:
 
 
 def _checked(arrival: Arrival, kernel: Kernel) -> Arrival:
+    """A new session's id and folder are stored as they come, so they are looked at first."""
     session = arrival.session
+    if session in kernel.sessions:
+        return arrival
     if len(session) > MAX_SESSION_ID or not session.isprintable():
         raise BadRequestError(f"a session id is at most {MAX_SESSION_ID} printable characters")
     if "\0" in arrival.cwd:

@@ -52,6 +52,9 @@ class Sessions:
     def __iter__(self) -> Iterator[LiveSession]:
         return iter(self._live.values())
 
+    def __contains__(self, id: str) -> bool:
+        return id in self._live
+
     def get(self, id: str) -> LiveSession | None:
         if id not in self._live:
             rows = list(self._journal.state(id))

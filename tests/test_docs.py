@@ -1,0 +1,24 @@
+import re
+
+import pytest
+
+from leverframe.config.document import Document
+from leverframe.config.settings import Settings
+from tests.reference import DOCS, regenerated
+
+PAGES = sorted([*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_matches_the_code_and_its_links_lead_somewhere(page):
+    text = page.read_text()
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
+
+    assert text == regenerated(text), "run python -m tests.reference"
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_documented_settings_are_the_defaults():
+    example = re.search(r"```toml\n(.*?)```", (DOCS / "settings.md").read_text(), re.DOTALL)[1]
+
+    assert Document(DOCS, example).parse(Settings) == Settings()
