@@ -1,5 +1,6 @@
 """The door for hosts: a loopback port behind a token, and a socket for the command client."""
 
+import asyncio
 import hmac
 import logging
 
@@ -12,6 +13,7 @@ from leverframe.engine.intake import MAX_REQUEST_BYTES, answer
 from leverframe.engine.kernel import Kernel
 from leverframe.hosts.known import ADAPTERS
 
+READ_TIMEOUT_S = 5
 _log = logging.getLogger(__name__)
 
 
@@ -62,18 +64,19 @@ class HookHandler:
 
 
 async def _read(request: web.BaseRequest) -> bytes:
-    """An oversized body is read to its end and dropped, so that its sender gets to see why."""
-    if request.headers.get("Expect", "").lower() == "100-continue":
+    size = request.content_length or 0
+    if size <= MAX_REQUEST_BYTES and request.content.is_eof():
+        return request.content.read_nowait()
+    if size <= MAX_REQUEST_BYTES and request.headers.get("Expect", "").lower() == "100-continue":
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         request.writer.output_size = 0
-    chunks, size = [], 0
+    body = bytearray()
     try:
-        while chunk := await request.content.readany():
-            size += len(chunk)
-            if size <= MAX_REQUEST_BYTES:
-                chunks.append(chunk)
-    except (web.RequestPayloadError, ConnectionError):
-        raise BadRequestError("the request is cut short") from None
-    if size > MAX_REQUEST_BYTES:
-        raise BadRequestError(f"the request is too large ({size:,} bytes; the limit is 64 MiB)")
-    return b"".join(chunks)
+        async with asyncio.timeout(READ_TIMEOUT_S):
+            while max(size, len(body)) <= MAX_REQUEST_BYTES:
+                if not (chunk := await request.content.readany()):
+                    return bytes(body)
+                body += chunk
+    except (web.RequestPayloadError, ConnectionError, TimeoutError):
+        raise BadRequestError(f"the request is cut short after {len(body):,} bytes") from None
+    raise BadRequestError(f"the request is too large (the limit is {MAX_REQUEST_BYTES >> 20} MiB)")

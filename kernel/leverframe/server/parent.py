@@ -69,7 +69,7 @@ def _run_kernel(home: Home, descriptors: list[int], restarted: str) -> str:
     ) as kernel:
         assert kernel.stderr is not None
         try:
-            return _watch(kernel.stderr.fileno())
+            return _watch(kernel.stderr.fileno(), lock=descriptors[-1])
         except SystemExit:
             kernel.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -79,7 +79,7 @@ def _run_kernel(home: Home, descriptors: list[int], restarted: str) -> str:
             kernel.kill()
 
 
-def _watch(pipe: int) -> str:
+def _watch(pipe: int, lock: int) -> str:
     said = b""
     while b"\0" not in said:
         if not (heard := _listen(pipe, STARTUP_S)):
@@ -87,7 +87,9 @@ def _watch(pipe: int) -> str:
         said += heard
     _release_starter()
     while beats := _listen(pipe, HEARTBEAT_S):
-        pass
+        # The state folder was deleted, and with it every way to reach or stop this kernel.
+        if os.fstat(lock).st_nlink == 0:
+            _exit()
     return f"hung for {HEARTBEAT_S} s" if beats is None else "died"
 
 
@@ -109,13 +111,14 @@ def _port(home: Home) -> socket.socket:
 
 
 def _socket(path: Path, stack: contextlib.ExitStack) -> socket.socket:
-    path.unlink(missing_ok=True)
-    listening = socket.socket(socket.AF_UNIX)
     # By its name in the working folder, since a socket's address is too short for some paths.
-    listening.bind(path.name)
-    path.chmod(0o600)
+    name = Path(path.name)
+    name.unlink(missing_ok=True)
+    listening = socket.socket(socket.AF_UNIX)
+    listening.bind(str(name))
+    name.chmod(0o600)
     listening.listen(_BACKLOG)
-    stack.callback(path.unlink, missing_ok=True)
+    stack.callback(name.unlink, missing_ok=True)
     return listening
 
 

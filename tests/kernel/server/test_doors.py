@@ -1,7 +1,6 @@
 """Both doors of a real kernel process."""
 
 import json
-import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +8,6 @@ import pytest
 
 from leverframe.client import launch
 from leverframe.client.control import Control
-from leverframe.client.door import HookDoor
 from leverframe.core.errors import LeverframeError
 from tests.support import payloads
 from tests.support.plugins import trust, write_plugin
@@ -65,15 +63,11 @@ def test_a_bad_request_is_refused_with_its_cause(home, control):
     assert send(home, payloads.bash("ls")) == {}
 
 
-def test_a_request_that_ends_early_is_not_answered_with_a_pass(home, control):
-    door = HookDoor.of(home)
-    head = f"POST /leverframe/claude/PreToolUse HTTP/1.1\r\nHost: 127.0.0.1:{door.port}\r\n"
-    head += f"Authorization: Bearer {door.token}\r\nContent-Length: {len(CALL) + 5}\r\n\r\n"
-    with socket.create_connection(("127.0.0.1", door.port)) as link:
-        link.sendall(head.encode() + CALL)
-        link.shutdown(socket.SHUT_WR)
-        assert not link.makefile("rb").read().endswith(b"{}")
+@pytest.mark.parametrize(("length", "cause"), [(len(CALL) + 5, "cut short"), (10**12, "too large")])
+def test_a_request_that_never_ends_is_refused_with_its_cause(home, control, length, cause):
+    _, text = post(home, CALL, **{"Content-Length": str(length)})
 
+    assert cause in payloads.Reply(json.loads(text)).reason
     assert rows("log") == []
 
 

@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import shutil
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -85,6 +86,13 @@ def test_a_kernel_whose_parent_is_killed_leaves_and_can_be_started_again(home):
     wait_for(lambda: is_stopped(home))
 
     assert launch.start(home) != first
+
+
+def test_a_kernel_whose_state_folder_is_deleted_stops(home):
+    pid = launch.start(home)
+    shutil.rmtree(home.state)
+
+    assert wait_for(lambda: not Path(f"/proc/{pid}").exists())
 
 
 def test_a_parent_that_gives_up_closes_the_sockets(home):
