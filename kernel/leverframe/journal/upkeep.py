@@ -12,27 +12,25 @@ BATCH = 100
 def prune(journal: Reader, before: float, max_bytes: float) -> bool:
     """Remove a batch of the oldest records if too old or too many. Returns whether it did."""
     db = journal.db
-    oldest = db.execute("SELECT id, time, hash FROM records ORDER BY id LIMIT ?", (BATCH,))
-    rows = oldest.fetchall()
+    oldest = "SELECT id, time, hash, session FROM records ORDER BY id LIMIT ?"
     excess = _size(db) - max_bytes
-    last = None
-    for id, time, digest in rows:
+    last, sessions = None, set()
+    for id, time, digest, session in db.execute(oldest, (BATCH,)).fetchall():
         if time >= before and excess <= 0:
             break
         last = (id, digest)
+        sessions.add(session)
         excess -= _weight(db, id)
     if last is None:
         return False
     with db:
         db.execute("BEGIN IMMEDIATE")
-        sessions = db.execute("SELECT DISTINCT session FROM records WHERE id <= ?", last[:1])
-        emptied = [row for row in sessions.fetchall() if row[0]]
         db.execute("DELETE FROM records WHERE id <= ?", last[:1])
         db.execute("UPDATE anchor SET id = ?, hash = ?", last)
         db.executemany(
             "DELETE FROM state WHERE session = ?1 "
             "AND NOT EXISTS (SELECT 1 FROM records WHERE session = ?1)",
-            emptied,
+            [(session,) for session in sessions if session],
         )
         orphans = db.execute("SELECT digest FROM artifacts WHERE last_record <= ?", last[:1])
         digests = [digest for (digest,) in orphans.fetchall()]
