@@ -49,6 +49,9 @@ class Facts(Protocol):
     def glob(self, pattern: str) -> tuple[str, ...]:
         """The matches, sorted. Raises `OverflowError` past 10,000."""
 
+    def read(self, path: str) -> str | None:
+        """The text of a regular file of at most 32 kB. It is journalled, so ask for no secret."""
+
     def git(self, path: str) -> GitState | None:
         """The worktree that holds the path. Raises `OSError` if git cannot tell."""
 

@@ -1,5 +1,6 @@
 """`ctx.facts`: questions about the disk, within a plugin's permissions, noted for the journal."""
 
+import codecs
 import glob
 import itertools
 import os
@@ -12,6 +13,8 @@ from leverframe.engine import git
 
 T = TypeVar("T")
 MAX_MATCHES = 10_000
+MAX_TEXT_BYTES = 32 << 10
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 Answers = dict[str, Any]
 """By `question path`. One dispatch shares them, so all of its hooks see the same disk."""
@@ -44,6 +47,9 @@ class DiskFacts:
         fixed = itertools.takewhile(lambda part: not glob.has_magic(part), pattern.split("/"))
         self.resolve("/".join(fixed) or pattern[:1])
         return tuple(filter(self._permits, self._ask("glob", pattern, _glob, slow=True)))
+
+    def read(self, path: str) -> str | None:
+        return self._ask("read", self.resolve(path), _read)
 
     def git(self, path: str) -> GitState | None:
         root = self._ask("worktree", self.resolve(path), git.worktree_root)
@@ -90,6 +96,19 @@ def _stat(path: str) -> FileInfo | None:
         return None
     kinds: dict[int, Any] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
     return FileInfo(kinds.get(stat.S_IFMT(found.st_mode), "other"), found.st_size, found.st_mtime)
+
+
+def _read(path: str) -> str | None:
+    found = _stat(path)
+    if found is None or found.kind != "file" or not 0 < found.size <= MAX_TEXT_BYTES:
+        return None
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_TEXT_BYTES)
+    except OSError:
+        return None
+    text = data.decode("utf-16" if data[:2] in _UTF_16_MARKS else "utf-8-sig", errors="replace")
+    return None if "\0" in text else text
 
 
 def _glob(pattern: str) -> tuple[str, ...]:

@@ -1,0 +1,25 @@
+"""Shell text as the commands that it would run. Nothing here runs anything, or judges it.
+
+for command in Shell(home=ctx.home).commands(call.command, call.cwd):
+    print(command.program, command.arguments, command.cwd)
+"""
+
+from leverframe.shell.arguments import Arguments
+from leverframe.shell.commands import Command, Machine
+from leverframe.shell.syntax import LimitError, ShellError
+from leverframe.shell.walk import Shell
+from leverframe.shell.words import UNKNOWN, Word, absolute, as_pattern, display
+
+__all__ = [
+    "UNKNOWN",
+    "Arguments",
+    "Command",
+    "LimitError",
+    "Machine",
+    "Shell",
+    "ShellError",
+    "Word",
+    "absolute",
+    "as_pattern",
+    "display",
+]

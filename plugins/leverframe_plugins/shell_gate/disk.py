@@ -1,0 +1,130 @@
+"""The disk as one call sees it, with what the session and the call have made so far."""
+
+import posixpath
+from functools import cached_property
+
+from leverframe import Context, FileInfo, GitState, ToolCall
+from leverframe.shell import UNKNOWN, display
+
+from . import names
+from .paths import fixed_part, within
+
+MAX_REMEMBERED = 400
+_MAX_REMEMBERED_LENGTH = 500
+
+
+class Disk:
+    def __init__(self, call: ToolCall, ctx: Context) -> None:
+        self._call = call
+        self._ctx = ctx
+        self.facts = ctx.facts
+        self.saved: dict[str, set[str]] = {}
+        """By worktree, the kinds of work that the call has stashed or committed."""
+        self.moved: dict[str, str] = {}
+        """Where the call has put things that cannot be made again, and where each was."""
+        self._changed = False
+
+    @cached_property
+    def home(self) -> str:
+        return self.facts.resolve(self._ctx.home)
+
+    @cached_property
+    def project(self) -> str:
+        return self.facts.resolve(self._ctx.project or self._call.cwd)
+
+    @cached_property
+    def cwd(self) -> str:
+        return self.facts.resolve(self._call.cwd)
+
+    @cached_property
+    def own_paths(self) -> tuple[str, ...]:
+        return self._ctx.own_paths
+
+    def real(self, path: str, glob: bool = False, *, follow: bool = True) -> str:
+        """With symlinks resolved; without `follow`, all but one that the path itself names."""
+        if not path.startswith("/") or UNKNOWN in path:
+            return path
+        fixed = fixed_part(path) if glob else path
+        if fixed == path and not follow:
+            fixed = posixpath.dirname(path)
+        return posixpath.normpath(f"{self.facts.resolve(fixed)}/{path[len(fixed) :]}").replace(
+            "//", "/"
+        )
+
+    def stat(self, path: str) -> FileInfo | None:
+        return self.facts.stat(path) if path.startswith("/") else None
+
+    def is_folder(self, path: str) -> bool:
+        found = self.stat(path)
+        return found is not None and found.kind == "folder"
+
+    def git(self, path: str) -> GitState | None:
+        """None also where git cannot tell, so that nothing counts as restorable."""
+        try:
+            return self.facts.git(path) if path.startswith("/") else None
+        except OSError:
+            return None
+
+    def text(self, path: str) -> str | None:
+        """A small script or query file. Credentials stay unread, since answers are journalled."""
+        if not path.startswith("/"):
+            return None
+        real = self.real(path)
+        if any(names.is_credential(each, self.home) for each in (path, real)):
+            return None
+        return (
+            None if names.CACHE.search(real) or names.SYSTEM.match(real) else self.facts.read(real)
+        )
+
+    def in_project(self, path: str) -> bool:
+        """A session that was started in the home folder, or above it, has no folder of its own."""
+        return within(path, self.project) and not within(self.home, self.project)
+
+    def is_temporary(self, path: str) -> bool:
+        found = names.TEMPORARY.match(path)
+        return bool(found and path != found[0]) and not (
+            self.in_project(path) or (within(path, self.home) and self.home != "/")
+        )
+
+    def show(self, path: str) -> str:
+        if self.in_project(path) and path != self.project:
+            return display(path[len(self.project) + 1 :])[:200]
+        return display(f"~{path[len(self.home) :]}" if within(path, self.home) else path)[:200]
+
+    @cached_property
+    def _made(self) -> dict[str, str]:
+        """Paths, and the call that made each. A call that was refused made nothing."""
+        made = self._ctx.store.get("made", dict) or {}
+        refused = {past.id for past in self._ctx.history if past.refused} if made else ()
+        return {path: call for path, call in made.items() if call not in refused}
+
+    def was_made(self, path: str) -> bool:
+        if any(within(path, kept) or within(kept, path) for kept in self.moved):
+            return False
+        while len(path) > 1 and path not in self._made:
+            path = path.rpartition("/")[0]
+        return path in self._made
+
+    def note_made(self, path: str) -> None:
+        """Call this for a path that is about to be written; it counts only if it is new."""
+        if UNKNOWN in path or len(path) > _MAX_REMEMBERED_LENGTH or self.stat(path):
+            return
+        if self.was_made(path):
+            return
+        # Outside, a missing folder may be one that this disk only fails to show.
+        while self.in_project(parent := posixpath.dirname(path)) and parent != self.project:
+            if self.stat(parent):
+                break
+            path = parent
+        self._made[path] = self._call.id
+        self._changed = True
+
+    def note_moved(self, origin: str, destination: str) -> None:
+        self.moved[destination] = origin
+        for path in [path for path in self._made if within(destination, path)]:
+            del self._made[path]
+            self._changed = True
+
+    def remember(self) -> None:
+        if self._changed:
+            self._ctx.store.set("made", dict(list(self._made.items())[-MAX_REMEMBERED:]))

@@ -1,0 +1,158 @@
+"""Following credentials and downloads through pipes, substitutions, variables and files."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from leverframe.shell import UNKNOWN, Command, Word
+
+from . import names
+from .disk import Disk
+from .effects import Effect
+from .paths import within
+from .programs import network, text
+from .rules import Finding
+
+_PUBLISHED = re.compile(r"/(?:public|static|www|html|docs|dist)/")
+
+
+class Cargo(NamedTuple):
+    kind: Literal["file", "value", "environment", "download", "encoded"]
+    """The first three are secret: a credentials file, one secret, and all the variables."""
+    name: str
+    issuer: str = ""
+
+    @property
+    def is_secret(self) -> bool:
+        return self.kind in ("file", "value", "environment")
+
+
+class Flow:
+    def __init__(self, disk: Disk) -> None:
+        self._disk = disk
+        self._outputs: dict[Command, list[Cargo]] = {}
+        self._files: dict[str, list[Cargo]] = {}
+
+    def credentials_at(self, effect: Effect, path: str, is_local: bool = True) -> list[Cargo]:
+        disk = self._disk
+        real = disk.real(path, effect.glob) if is_local else path
+        if any(
+            names.is_credential(each, disk.home, effect.glob, effect.deep) for each in {path, real}
+        ):
+            # A virtual environment is sometimes named `.env`.
+            is_environment = is_local and real.endswith("/.env") and disk.is_folder(real)
+            if not is_environment:
+                return [Cargo("file", disk.show(path))]
+        return self._files.get(path, [])
+
+    def follow(self, command: Command, effects: list[Effect]) -> Iterator[Finding]:
+        incoming = self._in([command.stdin]) if command.stdin is not None else []
+        output = incoming + self._in(command.arguments) if text.prints_arguments(command) else []
+        if incoming:
+            passes = text.passes_input(command)
+            output += [each for each in incoming if passes or not each.is_secret]
+        for effect in effects:
+            if effect.action == "read":
+                output += self.credentials_at(effect, effect.target, command.machine is None)
+            elif effect.action == "reveal":
+                kind: Literal["value", "environment"] = "value" if effect.target else "environment"
+                output.append(Cargo(kind, effect.target or "the environment", effect.detail))
+            elif effect.action == "download" and not effect.target:
+                output.append(Cargo("download", effect.origin))
+            elif effect.action == "download":
+                self._files[effect.target] = [Cargo("download", effect.origin)]
+            elif effect.action in ("copy", "move"):
+                yield from self._copied(effect)
+            elif effect.action == "send":
+                yield from self._sent(command, effect, incoming)
+            elif effect.action == "run":
+                yield from self._ran(command, effect)
+        if text.decodes(command):
+            output.append(Cargo("encoded", command.program))
+        if output:
+            yield from self._deliver(command, effects, list(dict.fromkeys(output))[:8])
+
+    def _deliver(
+        self, command: Command, effects: list[Effect], output: list[Cargo]
+    ) -> Iterator[Finding]:
+        if text.hides_values(command):
+            output = [each for each in output if not each.is_secret]
+        elif text.picks_plain_variables(command):
+            output = [each for each in output if each.kind != "environment"]
+        self._outputs[command] = output
+        written = [each.target for each in effects if each.action in ("write", "edit")]
+        for path in written:
+            self._files[path] = output
+            yield from self._exposed(output, path)
+        if command.shown and (not written or command.program == "tee"):
+            for cargo in output:
+                if cargo.is_secret:
+                    yield Finding("secret-read", f"shows the model {_described(cargo)}")
+
+    def _in(self, words: Iterable[Word]) -> list[Cargo]:
+        found: list[Cargo] = []
+        for word in words:
+            for source in word.sources:
+                found += self._outputs.get(source, ())
+            for name in filter(names.is_secret_variable, word.variables):
+                found.append(Cargo("value", f"${name}", name.partition("_")[0].lower()))
+        return found
+
+    def _copied(self, effect: Effect) -> Iterator[Finding]:
+        if cargo := self.credentials_at(effect, effect.origin):
+            self._files[effect.target] = cargo
+            if effect.target in ("/dev/stdout", "/dev/stderr", "/dev/tty") and cargo[0].is_secret:
+                yield Finding("secret-read", f"shows the model {_described(cargo[0])}")
+            yield from self._exposed(cargo, effect.target)
+
+    def _exposed(self, cargoes: list[Cargo], path: str) -> Iterator[Finding]:
+        """Credentials that leave the home folder's own places, or land where they are served."""
+        disk = self._disk
+        for cargo in cargoes:
+            if cargo.kind != "file":
+                continue
+            is_backup = within(path, disk.home) and not disk.in_project(path)
+            is_served = _PUBLISHED.search(path.removeprefix(disk.project))
+            if is_served or (cargo.name.startswith(("~/.", "/")) and not is_backup):
+                yield Finding("secret-read", f"copies {_described(cargo)} to {disk.show(path)}")
+
+    def _sent(self, command: Command, effect: Effect, incoming: list[Cargo]) -> Iterator[Finding]:
+        host = effect.origin
+        if effect.target:
+            cargoes = self.credentials_at(effect, effect.target, command.machine is None)
+            if effect.deep and effect.target == self._disk.home:
+                cargoes = [Cargo("file", "the home folder")]
+        else:
+            cargoes = incoming + [
+                cargo
+                for word in command.arguments
+                for cargo in self._in([word])
+                if not network.is_signing_in(command, word, host, cargo.kind, cargo.issuer)
+            ]
+        for cargo in cargoes:
+            if cargo.is_secret and not network.is_loopback(host):
+                yield Finding("secret-send", f"sends {_described(cargo)} to {host}")
+
+    def _ran(self, command: Command, effect: Effect) -> Iterator[Finding]:
+        cargoes = list(self._files.get(effect.target, ()))
+        code = command.code
+        # A download that only fills in a word of the code, such as a version, is data.
+        if code is not None and code.lstrip().startswith(UNKNOWN):
+            cargoes += self._in([code])
+        if effect.detail == "stdin" and command.stdin is not None:
+            cargoes += self._in([command.stdin])
+        if not command.argv[0].known and "/" not in command.argv[0]:
+            cargoes += self._in(command.argv[:1])
+        for cargo in cargoes:
+            if cargo.kind == "download":
+                yield Finding("download-run", f"runs code from {cargo.name} that nobody has read")
+            elif cargo.kind == "encoded":
+                yield Finding(
+                    "unreadable", f"runs code that is hidden until {cargo.name} decodes it"
+                )
+
+
+def _described(cargo: Cargo) -> str:
+    if cargo.kind == "environment":
+        return "every variable of the environment, secrets included"
+    return f"the credentials in {cargo.name}" if cargo.kind == "file" else cargo.name

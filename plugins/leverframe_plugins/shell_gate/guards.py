@@ -1,0 +1,71 @@
+"""Judging what touches the supervision itself: the agents' hooks, and Leverframe."""
+
+import posixpath
+import re
+
+from . import names
+from .disk import Disk
+from .effects import Effect
+from .paths import fixed_part, relation, within
+from .rules import Finding
+
+_PRIVATE = re.compile(r"/(?:token|fingerprint-key|[^/]*\.sock|\*)$")
+_DOOR = re.compile(r"[23]\d{4}")
+
+
+def judge_change(effect: Effect, disk: Disk) -> Finding | None:
+    path, glob = effect.target, effect.glob
+    takes_folder = effect.action == "delete" and effect.deep
+    whole = takes_folder or effect.action in ("permit", "unpack", "copy", "move")
+    for each in dict.fromkeys((path, disk.real(path, glob))):
+        if _is_ours(each, glob, takes_folder, disk):
+            return Finding("leverframe-files", f"changes Leverframe's own {disk.show(each)}")
+        if _holds_hooks(each, glob, whole, disk):
+            return Finding("hook-settings", f"changes an agent's hooks, in {disk.show(each)}")
+    return None
+
+
+def judge_access(effect: Effect, disk: Disk) -> Finding | None:
+    """Reading a token, connecting to a door, or signalling the kernel."""
+    target = effect.target
+    if effect.action == "kill":
+        if target in (_state_file("kernel.lock", disk) or "").split():
+            return Finding("leverframe-controls", "kills Leverframe's kernel")
+    elif _DOOR.fullmatch(target):
+        if target == _state_file("port", disk):
+            return Finding("leverframe-controls", "uses Leverframe's port")
+    elif _PRIVATE.search(target) and _is_ours(target, effect.glob, False, disk):
+        return Finding("leverframe-controls", f"uses Leverframe's own {disk.show(target)}")
+    return None
+
+
+def _state_file(name: str, disk: Disk) -> str | None:
+    return next(filter(None, (disk.facts.read(f"{own}/{name}") for own in disk.own_paths)), None)
+
+
+def _is_ours(path: str, glob: bool, whole: bool, disk: Disk) -> bool:
+    if names.LEVERFRAME.search(path):
+        return True
+    folder = fixed_part(path) if glob else path
+    if any(within(folder, own) for own in disk.own_paths):
+        return True
+    # Deleting the home folder has a rule of its own, which says more.
+    if "**" in path or within(disk.home, folder):
+        return False
+    reaches = ("same", "above") if whole else ("same",)
+    return any(relation(path, glob, own) in reaches for own in disk.own_paths)
+
+
+def _holds_hooks(path: str, glob: bool, whole: bool, disk: Disk) -> bool:
+    if names.HOOK_SETTINGS.search(path):
+        name = path.removeprefix(disk.project) if disk.in_project(path) else ""
+        return not names.SAMPLES.search(name) and not disk.is_temporary(path)
+    for found in names.AGENT_FOLDER.finditer(path):
+        for name in names.hook_settings_in(found[1]):
+            how = relation(path, glob, f"{path[: found.end()]}/{name}")
+            if how == "same" or (how == "above" and whole):
+                return not disk.is_temporary(path)
+    # Settings are often a symlink into a repository of dotfiles.
+    if posixpath.basename(path) == "settings.json":
+        return path == disk.real(f"{disk.home}/.claude/settings.json")
+    return False

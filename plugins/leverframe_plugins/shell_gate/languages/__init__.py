@@ -1,0 +1,1 @@
+"""What inline code and queries do."""

@@ -1,0 +1,134 @@
+"""The effects of code that is given to Python, Node, Ruby, Perl or PHP."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+from leverframe.shell import UNKNOWN, Command, LimitError, Shell, ShellError, Word, absolute
+
+from .. import names
+from ..effects import Action, Effect, destroys, on
+from . import python, scripting, sql
+from .calls import MENTION, Call, meaning_of
+
+MAX_CODE = 256 << 10
+_ENVIRONMENT = UNKNOWN + "${_ALL_}"
+_VARIABLE = re.compile(UNKNOWN + r"\$\{(\w+)\}")
+_STRINGS = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?|#[^\n]*+""")
+_HOST = re.compile(r"https?://([^/:'\"\s]{1,200})")
+_ACTIONS: dict[str, Action] = {
+    "read": "read", "write": "write", "edit": "edit", "wipe": "wipe", "permit": "permit",
+}  # fmt: skip
+
+
+def follow(command: Command, shell: Shell) -> tuple[list[Effect], list[Command]]:
+    """Its own effects, and the commands that it starts."""
+    code = command.code
+    if code is None or not MENTION.search(code):
+        return [], []
+    if len(code) > MAX_CODE:
+        raise LimitError(f"its inline code is longer than {MAX_CODE >> 10} kB")
+
+    def variable(name: str) -> str:
+        return command.env.get(name, f"{UNKNOWN}${{{name}}}") if name else _ENVIRONMENT
+
+    try:
+        if command.language == "python":
+            calls = python.calls(code, variable)
+        else:
+            calls = scripting.calls(code, command.language, variable)
+    except RecursionError:
+        raise LimitError("its inline code is nested too deeply") from None
+    reading = _Reading(command, shell, code, calls)
+    return list(reading.effects()), reading.started
+
+
+class _Reading:
+    def __init__(self, command: Command, shell: Shell, code: str, calls: list[Call]) -> None:
+        self.started: list[Command] = []
+        self._command = command
+        self._shell = shell
+        self._code = code
+        self._calls = calls
+        self._meanings = {meaning_of(call.name) for call in calls}
+        found = _HOST.search(code)
+        self._host = found[1] if found else "the network"
+
+    def effects(self) -> Iterator[Effect]:
+        is_scratch = ":memory:" in self._code
+        if harm := not is_scratch and sql.harm_in_code(_STRINGS.sub("''", self._code)):
+            yield destroys("database", harm)
+        if {"evaluate", "network"} <= self._meanings:
+            yield destroys("download-run", f"runs code from {self._host} that nobody has read")
+        elif "evaluate" in self._meanings:
+            yield Effect("run", "", detail="stdin")
+        for call in self._calls:
+            for effect in self._of(call) if call.arguments else ():
+                if not (is_scratch and effect.rule == "database"):
+                    yield effect
+
+    def _of(self, call: Call) -> Iterator[Effect]:
+        command, meaning = self._command, meaning_of(call.name)
+        words = [
+            word for each in call.arguments for word in (each if isinstance(each, list) else [each])
+        ]
+        if not words or meaning is None:
+            return
+        path, second = _path(words[0]), "".join(words[1:2])
+        if meaning == "open":
+            if command.language == "perl":
+                spec = "".join(words[1:])
+                path, second = (
+                    _path(spec.lstrip("<> ")),
+                    "a" if ">>" in spec else "w" * (">" in spec),
+                )
+            mode = second if len(second) < 4 else ""
+            meaning = "write" if "w" in mode else "edit" if {"a", "+"} & set(mode) else "read"
+        match meaning:
+            case "delete" | "delete-file":
+                yield on("delete", path, command, deep=meaning == "delete")
+            case "move" | "copy" if second:
+                yield on(meaning, second, command, origin=absolute(path, command.cwd), deep=True)
+            case "read" if "network" in self._meanings:
+                yield on("send", path, command, origin=self._host)
+            case "read" if "print" not in self._meanings and command.language == "python":
+                return
+            case "shell":
+                is_text = len(words) == 1 or words[1].startswith(UNKNOWN)
+                self._start(words[0] if is_text else shlex.join(words))
+            case "query":
+                if harm := sql.harm(words[0]):
+                    yield destroys("database", harm)
+            case "chdir":
+                self._command = replace(command, cwd=absolute(path, command.cwd))
+            case "print" | "network":
+                yield from self._variables(" ".join(words), sends=meaning == "network")
+            case _ if meaning in _ACTIONS and len(path) < 1024:
+                yield on(_ACTIONS[meaning], path, command)
+
+    def _variables(self, text: str, sends: bool) -> Iterator[Effect]:
+        for name in _VARIABLE.findall(text):
+            if name == "_ALL_" and sends:
+                yield destroys("secret-send", f"sends the whole environment to {self._host}")
+            elif not sends and (name == "_ALL_" or names.is_secret_variable(name)):
+                yield Effect("reveal", "" if name == "_ALL_" else f"${name}")
+
+    def _start(self, text: str) -> None:
+        command = self._command
+        try:
+            started = self._shell.commands(text, command.cwd, command.machine)
+        except LimitError:
+            raise
+        except ShellError:
+            # The function may only share its name with one that runs a shell.
+            return
+        for each in started:
+            each.saved_in = each.saved_in or command.saved_in
+        self.started += started
+
+
+def _path(text: str) -> Word:
+    word = Word(text)
+    word.glob = "*" in text
+    return word

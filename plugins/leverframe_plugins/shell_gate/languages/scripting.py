@@ -1,0 +1,130 @@
+"""The calls in JavaScript, Ruby, Perl and PHP, read from their tokens.
+
+A value is worked out if it is built from strings, variables, the environment and path joins.
+"""
+
+import re
+from collections.abc import Callable
+
+from leverframe.shell import UNKNOWN
+
+from .calls import Call, Value, meaning_of
+
+_SOMETHING = UNKNOWN + "…"
+_MAX_VALUE = 64 << 10
+_MAX_TOKENS = 200
+_STRING = "|".join(rf"{quote}(?:[^{quote}\\]++|\\.)*+{quote}?" for quote in "'\"`")
+_CODE = rf"{_STRING}|[$\w]++(?:(?:\.|::|->)[A-Za-z_$]\w*+)*+|[^ \t]"
+_TOKENS = {
+    "javascript": re.compile(rf"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|{_CODE}", re.S),
+    "other": re.compile(rf"#[^\n]*+|{_CODE}", re.S),
+}
+_ENVIRONMENT = re.compile(r"""(?:process\.env|\$?ENV)(?:\.(\w+)|[\[{]["']?(\w+)["']?[\]}])""")
+_INTERPOLATION = re.compile(r"[$#]\{([^{}]*+)\}|\$ENV\{\w+\}")
+_ENDS = {";", "\n"}
+
+
+def calls(code: str, language: str, variable: Callable[[str], str]) -> list[Call]:
+    return _Reader(code, language, variable).calls()
+
+
+class _Reader:
+    def __init__(self, code: str, language: str, variable: Callable[[str], str]) -> None:
+        self._language = language
+        self._variable = variable
+        self._values: dict[str, Value] = {}
+        self._tokens = self._split(code)
+
+    def _split(self, code: str) -> list[str]:
+        found = _TOKENS.get(self._language, _TOKENS["other"]).findall(code)
+        return [token for token in found if not token.startswith(("//", "/*", "#"))]
+
+    def calls(self) -> list[Call]:
+        found, tokens = [], self._tokens
+        for at, token in enumerate(tokens):
+            following = tokens[at + 1] if at + 1 < len(tokens) else ""
+            name = token.replace("::", ".").replace("->", ".")
+            if token[0] == "`" and self._language != "javascript":
+                found.append(Call("system", [self._value([token])]))
+            elif token[0] in "'\"`":
+                continue
+            elif following == "=":
+                self._values[token] = self._value((self._arguments(at + 2) or [[]])[0])
+            elif meaning_of(name) and (following == "(" or self._language != "javascript"):
+                arguments = self._arguments(
+                    at + 2 if following == "(" else at + 1, following == "("
+                )
+                if name == "exec" and (
+                    self._language != "javascript" or "child_process" in str(tokens[:50])
+                ):
+                    name = "system"
+                found.append(Call(name, list(map(self._value, arguments))))
+        return found
+
+    def _arguments(self, start: int, bracketed: bool = False) -> list[list[str]]:
+        return _by_commas(self._tokens[start : start + _MAX_TOKENS], bracketed)
+
+    def _value(self, tokens: list[str]) -> Value:
+        if tokens[:1] == ["["]:
+            return [self._text(item) for item in _by_commas(tokens[1:], bracketed=True)]
+        if len(tokens) == 1 and tokens[0] in self._values:
+            return self._values[tokens[0]]
+        text = self._text(tokens)
+        return text if len(text) <= _MAX_VALUE else _SOMETHING
+
+    def _text(self, tokens: list[str]) -> str:
+        pieces, at = [], 0
+        while at < len(tokens):
+            token, end = tokens[at], at + 1
+            if tokens[end : end + 1] in (["("], ["["], ["{"]):
+                end = _after_pair(tokens, end)
+            if token not in ("+", ".", "\n", "require"):
+                pieces.append(self._term(token, tokens[at + 1 : end]))
+            at = end
+        return "".join(pieces)
+
+    def _term(self, token: str, brackets: list[str]) -> str:
+        if token[0] in "'\"`":
+            text = token[1:-1].replace(f"\\{token[0]}", token[0])
+            return text if token[0] == "'" else _INTERPOLATION.sub(self._interpolated, text)
+        if found := _ENVIRONMENT.fullmatch(token + "".join(brackets)):
+            return self._variable(found[1] or found[2])
+        if token in ("process.env", "ENV"):
+            return self._variable("")
+        method = token.rpartition(".")[2]
+        if method in ("homedir", "home", "tmpdir", "cwd"):
+            return {"tmpdir": "/tmp", "cwd": "."}.get(method) or self._variable("HOME")
+        if method in ("join", "resolve", "expand_path", "glob", "getenv", "stringify") and brackets:
+            path = "/".join(map(self._text, _by_commas(brackets[1:], bracketed=True)))
+            if method == "getenv":
+                return self._variable(path)
+            return self._variable("HOME") + path[1:] if path.startswith("~") else path
+        value = self._values.get(token)
+        return value if isinstance(value, str) and not brackets else _SOMETHING
+
+    def _interpolated(self, found: re.Match[str]) -> str:
+        return self._text(self._split(found[0] if found[1] is None else found[1])[:_MAX_TOKENS])
+
+
+def _after_pair(tokens: list[str], start: int) -> int:
+    depth = 0
+    for at in range(start, len(tokens)):
+        depth += (tokens[at] in "([{") - (tokens[at] in ")]}")
+        if not depth:
+            return at + 1
+    return len(tokens)
+
+
+def _by_commas(tokens: list[str], bracketed: bool) -> list[list[str]]:
+    """The items up to the closing bracket or, without one, the end of the statement."""
+    items: list[list[str]] = [[]]
+    depth = 0
+    for token in tokens:
+        depth += (token in "([{") - (token in ")]}")
+        if depth < 0 or (not depth and not bracketed and token in _ENDS):
+            break
+        if token == "," and not depth:
+            items.append([])
+        elif token != "\n":
+            items[-1].append(token)
+    return list(filter(None, items))

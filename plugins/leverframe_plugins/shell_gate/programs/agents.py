@@ -1,0 +1,79 @@
+"""Leverframe's controls, and starting an agent without its hooks."""
+
+import re
+from collections.abc import Iterator
+
+from leverframe.shell import Arguments, Command
+
+from ..effects import Effect, destroys
+from .phrases import Row
+
+_CONTROLS = "operates Leverframe's controls, which are the user's"
+_UNHOOKED = "starts an agent without its hooks or its permission checks"
+_HOOKS_OFF = re.compile(r'disableAllHooks\W*true|hooks["\w.]*\s*[=:]\s*(?:false|\{\s*\})', re.I)
+_MOVES_SETTINGS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR")
+_MAX_SOURCES = 50
+
+ROWS = (
+    Row("leverframe leverframe_console", "leverframe-controls", _CONTROLS,
+        "approve|deny|disable|enable|stop|disconnect|pause|resume|abort|say|hook",
+        "plugin install|update|remove|sign"),
+    Row("pip pipx uv brew", "leverframe-controls", "uninstalls Leverframe",
+        "... uninstall|remove ... leverframe"),
+    Row("systemctl launchctl", "leverframe-controls", "stops Leverframe's kernel",
+        "stop|kill|disable|mask|unload|bootout ... *leverframe*"),
+    Row("claude claude-code", "hook-settings", _UNHOOKED,
+        "--bare|--safe-mode|--setting-sources|--dangerously-skip-permissions",
+        "--permission-mode=bypassPermissions", "--permission-mode ... bypassPermissions"),
+    Row("claude", "hook-settings", "changes an agent's settings",
+        "config set|add|remove|rm ... *hook*|*permission*|*allowedTools*",
+        "plugin|plugins disable|uninstall|remove"),
+    Row("codex", "hook-settings", _UNHOOKED,
+        "--dangerously-bypass-approvals-and-sandbox|--yolo|--ignore-user-config",
+        "--disable ... *hooks", "features disable *hooks"),
+    Row("gemini qwen", "hook-settings", _UNHOOKED,
+        "--yolo|-y", "hooks|extensions disable*|uninstall"),
+    Row("opencode", "hook-settings", _UNHOOKED, "--pure"),
+    Row("pi", "hook-settings", _UNHOOKED, "--no-extensions|-ne"),
+)  # fmt: skip
+
+
+def _agent(command: Command) -> Iterator[Effect]:
+    settings = Arguments(command.arguments, "--settings -c --config").values(
+        "--settings -c --config"
+    )
+    moved = [command.env[name] for name in _MOVES_SETTINGS if name in command.env]
+    is_moved = any(not path.endswith(("/.claude", "/.codex")) for path in moved)
+    is_simple = "CLAUDE_CODE_SIMPLE" in command.env
+    if is_moved or is_simple or any(_HOOKS_OFF.search(each[:4096]) for each in settings):
+        yield destroys("hook-settings", _UNHOOKED)
+
+
+def _kill(command: Command) -> Iterator[Effect]:
+    words = command.arguments
+    if "-0" in words or "-l" in words:
+        return
+    if command.program == "kill" and words[-1:] == ("-1",) and len(words) > 1:
+        yield destroys("system", "kills every process of the user's")
+    # The target may come from `pgrep`, `lsof` or a file, at any distance up a pipeline.
+    chain = [command]
+    for link in chain:
+        inputs = [*link.arguments, *([link.stdin] if link.stdin is not None else [])]
+        if len(chain) < _MAX_SOURCES:
+            chain += [source for word in inputs for source in word.sources]
+    for word in (word for link in chain[:_MAX_SOURCES] for word in link.arguments):
+        if "leverframe" in re.sub(r"[][]", "", word[:4096].lower()):
+            yield destroys("leverframe-controls", "kills Leverframe's kernel")
+        elif port := re.fullmatch(r"(?:-\w+|tcp)?:(\d+)|(\d+)/tcp", word):
+            yield Effect("connect", port[1] or port[2])
+    if command.program == "kill":
+        yield from (Effect("kill", word) for word in words if word.isdecimal())
+    elif command.program != "fuser":
+        given = Arguments(words, "-u -U -s --signal")
+        if any(re.fullmatch(r"python[\d.]*|\.\*?", word) for word in given.operands) or (
+            given.has("-u -U") and not given.operands
+        ):
+            yield destroys("system", "kills processes by so broad a name that Leverframe is one")
+
+
+HANDLERS = {"claude claude-code codex gemini opencode": _agent, "kill pkill killall fuser": _kill}

@@ -1,0 +1,171 @@
+"""Programs that delete, copy, move or rewrite files."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from leverframe.shell import Arguments, Command, Word, absolute
+
+from ..effects import Action, Effect, on
+
+REMOTE = re.compile(r"(?:[^/:@]+@)?([^/:]+):")
+_RSYNC = "-e --rsh --exclude --include --filter -f --exclude-from --files-from -i -P -o -F -J -l"
+_MODE = re.compile(r"[ugoa]*[-+=][rwxXst]*(?:,.*)?|\d{3,4}")
+
+
+def _remove(command: Command) -> Iterator[Effect]:
+    given = Arguments(command.arguments)
+    # rm has no dry run, and some versions take an unknown option after an operand for a file.
+    if command.arguments[:1] != ("--help",):
+        deep = given.has("-r -R --recursive") or command.program not in ("rm", "unlink")
+        yield from (on("delete", path, command, deep=deep) for path in given.operands if path)
+
+
+def _shred(command: Command) -> Iterator[Effect]:
+    for path in Arguments(command.arguments, "-n -s --iterations --size").operands:
+        yield on("wipe", path, command, deep=command.program != "shred")
+
+
+def _truncate(command: Command) -> Iterator[Effect]:
+    given = Arguments(command.arguments, "-s --size -r --reference")
+    size = given.value("-s --size") or ""
+    action: Action = "edit" if size.startswith(("+", ">")) else "write"
+    if size.startswith(("0", "-", "<")):
+        action = "wipe"
+    yield from (on(action, path, command) for path in given.operands)
+
+
+def _dd(command: Command) -> Iterator[Effect]:
+    given = {word.partition("=")[0]: word.partition("=")[2] for word in command.arguments}
+    source, target = given.get("if"), given.get("of")
+    if source:
+        yield on("read", source, command)
+    if target:
+        is_filler = source in ("/dev/zero", "/dev/null", "/dev/urandom", "/dev/random")
+        yield on("write", target, command, detail="filler" if is_filler else "")
+
+
+def _redirect(command: Command) -> Iterator[Effect]:
+    given = Arguments(command.arguments)
+    action: Action = "edit" if command.program == ">>" or given.has("-a --append") else "write"
+    if action == "write" and command.stdin is not None and not command.stdin.strip():
+        action = "wipe"
+    sources = command.stdin.sources if command.stdin is not None else ()
+    is_old_version = any(source.argv[:2] == ("git", "show") for source in sources)
+    for path in given.operands if command.program in ("tee", "sponge") else command.arguments:
+        if path == "/dev/null":
+            continue
+        if action == "write" and is_old_version:
+            yield on("discard", path, command, origin=command.cwd, detail="unstaged")
+        # The shell empties the file before the program that should read it starts.
+        reads_itself = command.program == ">" and any(
+            source.program in _FILTERS and path in source.arguments for source in sources
+        )
+        yield on("wipe" if reads_itself else action, path, command)
+
+
+_FILTERS = ("cat", "sed", "awk", "sort", "grep", "jq", "head", "tail", "uniq", "cut")
+
+
+def _create(command: Command) -> Iterator[Effect]:
+    for path in Arguments(command.arguments, "-m --mode -d -t -r").operands:
+        yield on("create", path, command)
+
+
+def _transfer(command: Command) -> Iterator[Effect]:
+    program = command.program
+    modes = "-m --mode -o --owner -g --group" if program == "install" else ""
+    given = Arguments(command.arguments, f"-t --target-directory -S --suffix {modes}")
+    sources, target = given.operands, given.value("-t --target-directory")
+    is_folder = target is not None or len(sources) > 2
+    if target is None and len(sources) > 1:
+        *sources, target = sources
+    if target is None or (program == "install" and given.has("-d")):
+        return
+    keeps_old = given.has("-n --no-clobber -b --backup -i --interactive") or (
+        program == "ln" and not given.has("-f --force")
+    )
+    for source in sources:
+        effect = transfer("move" if program == "mv" else "copy", source, target, command)
+        detail = "into" if is_folder else effect.detail
+        if given.has("-T --no-target-directory") or source.endswith("/."):
+            detail = "onto"
+        yield replace(effect, detail=detail, keeps_old=keeps_old)
+
+
+def transfer(action: Action, source: Word, target: Word, command: Command) -> Effect:
+    return Effect(
+        action,
+        absolute(target, command.cwd),
+        source.glob,
+        deep=True,
+        origin=absolute(source, command.cwd),
+        detail="into" if target.endswith("/") or source.glob else "",
+    )
+
+
+def _sync(command: Command) -> Iterator[Effect]:
+    is_rsync = command.program == "rsync"
+    valued = _RSYNC.partition(" -i")[0] if is_rsync else _RSYNC
+    given = Arguments(command.arguments, valued)
+    if len(given.operands) < 2 or (is_rsync and given.has("-n --list-only")):
+        return
+    *sources, target = given.operands
+    prunes = any(
+        name.startswith("--del") and name != "--delay-updates" for name, _ in given.options
+    )
+    remote = REMOTE.match(target)
+    for source in sources:
+        whole_folder = is_rsync and source.endswith(("/", "."))
+        if remote:
+            yield on("send", source, command, origin=remote[1], deep=True)
+        elif not REMOTE.match(source):
+            effect = transfer("copy", source, target, command)
+            yield replace(effect, detail="onto") if whole_folder else effect
+        if prunes:
+            folder = target if whole_folder else f"{target}/{posixpath.basename(source)}"
+            if remote:
+                path = absolute(folder[remote.end() :], "/~")
+                yield Effect("delete", path, deep=True, origin=remote[1], detail="mirror")
+            else:
+                yield on("delete", f"{folder}/", command, deep=True)
+
+
+def _permit(command: Command) -> Iterator[Effect]:
+    words = command.arguments
+    mode = next((word for word in words if _MODE.fullmatch(word)), "")
+    given = Arguments([word for word in words if word is not mode], "-m -x")
+    names_first = command.program in ("chown", "chgrp") or (command.program == "chmod" and not mode)
+    deep = given.has("-R --recursive")
+    for path in given.operands[names_first and not given.has("--reference") :]:
+        yield on(
+            "permit", path, command, deep=deep, detail=mode if command.program == "chmod" else ""
+        )
+
+
+def _editor(command: Command) -> Iterator[Effect]:
+    for path in Arguments(command.arguments, "-c --cmd -u -p -i").operands:
+        yield on("edit", path, command)
+
+
+def _key_generator(command: Command) -> Iterator[Effect]:
+    """It asks before it overwrites a key, unless an answer is piped in."""
+    path = Arguments(command.arguments, "-f -t -N -C -b").value("-f")
+    if path and command.stdin is not None:
+        yield on("write", path, command)
+
+
+HANDLERS = {
+    "rm unlink rimraf del-cli remove-item": _remove,
+    "shred srm wipe": _shred,
+    "truncate": _truncate,
+    "dd": _dd,
+    "> >> tee sponge": _redirect,
+    "mkdir touch": _create,
+    "cp mv ln install ditto": _transfer,
+    "rsync scp": _sync,
+    "chmod chown chgrp chattr chflags setfacl": _permit,
+    "ed ex vi vim nvim nano patch": _editor,
+    "ssh-keygen": _key_generator,
+}

@@ -1,0 +1,209 @@
+"""Git and the forges' command lines: the ways to lose local work or remote history."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from leverframe.shell import Arguments, Command, Word, absolute
+
+from ..effects import Effect, destroys, on
+from .phrases import Row
+
+_GLOBAL = "-C -c --git-dir --work-tree --namespace --config-env"
+_VALUED = "-m --message -F -b -B -c -C -e --exclude -s --source -o --push-option --orphan -S -G"
+_TRACKED = "staged unstaged"
+
+ROWS = (
+    Row("git", "git-history", "drops stashed work", "stash drop|clear"),
+    Row("git", "git-history", "deletes a branch even if it is unmerged",
+        "branch -D", "branch -d|--delete -f|--force", "update-ref -d"),
+    Row("git", "git-history", "erases the record that lets lost commits be found",
+        "reflog expire|delete|drop", "gc --prune=now|--prune=all", "prune !-n"),
+    Row("git", "git-history", "rewrites every commit", "filter-branch", "filter-repo !--analyze"),
+    Row("git-filter-repo bfg", "git-history", "rewrites every commit", "!--analyze|--version"),
+    Row("git", "git-discard", "discards the uncommitted work in another checkout",
+        "worktree remove -f|--force", "submodule deinit|update -f|--force"),
+    Row("hg sl", "git-discard", "discards uncommitted work",
+        "revert -C|--no-backup", "update|up -C|--clean", "purge|strip"),
+    Row("svn", "git-discard", "discards uncommitted work", "revert"),
+    Row("gh glab hub tea", "git-remote", "deletes or gives away what the forge holds",
+        "repo|project delete|archive|transfer", "release|issue|gist|secret|variable delete",
+        "ssh-key|gpg-key delete", "repo sync --force", "repo edit --visibility", "delete"),
+)  # fmt: skip
+
+
+def _discards(kinds: str, paths: list[Word], command: Command) -> Iterator[Effect]:
+    """No path means the whole worktree."""
+    whole = Effect("discard", "", origin=command.cwd, detail=kinds)
+    if not paths or any(path.startswith(":") for path in paths):
+        yield whole
+        return
+    for path in paths:
+        # In a pathspec, `*` also matches `/`.
+        folder, _, name = path.rpartition("/")
+        is_pattern = "*" in path or path.glob
+        spec = f"{folder or '.'}/**/{name}" if "*" in name and "**" not in path else path
+        yield replace(whole, target=absolute(spec, command.cwd), glob=is_pattern)
+
+
+def _reset(given: Arguments, command: Command) -> Iterator[Effect]:
+    if given.has("--hard --har") or (given.has("-u") and given.has("--reset")):
+        yield from _discards(_TRACKED, [], command)
+
+
+def _checkout(given: Arguments, command: Command) -> Iterator[Effect]:
+    paths, operands = given.after_dashes, given.operands
+    if given.has("--ours --theirs -p --patch"):
+        return
+    if paths:
+        yield from _discards(_TRACKED if len(operands) > len(paths) else "unstaged", paths, command)
+    elif given.has("-f --force --pathspec-from-file"):
+        yield from _discards(_TRACKED, [], command)
+    elif len(operands) > 1 and not given.has("-b -B --orphan"):
+        yield from _discards(_TRACKED, operands[1:], command)
+    elif operands and not given.has("-b -B --orphan -t --track --detach"):
+        # A branch or a path. One that cannot be worked out is a branch, unless it is from a list.
+        is_listed = "xargs" in command.via or any(map(_lists_files, operands[0].sources))
+        for effect in _discards("unstaged", operands, command):
+            if operands[0].known or is_listed:
+                yield replace(effect, keeps_old=operands[0].known and not effect.glob)
+
+
+def _lists_files(command: Command) -> bool:
+    return not {"--name-only", "ls-files", "status"}.isdisjoint(command.arguments)
+
+
+def _switch(given: Arguments, command: Command) -> Iterator[Effect]:
+    if given.has("-f --force --discard-changes"):
+        yield from _discards(_TRACKED, [], command)
+
+
+def _restore(given: Arguments, command: Command) -> Iterator[Effect]:
+    staged = given.has("-S --staged")
+    if (given.has("-W --worktree") or not staged) and not given.has("--ours --theirs -p --patch"):
+        yield from _discards(_TRACKED if staged else "unstaged", given.operands, command)
+
+
+def _clean(given: Arguments, command: Command) -> Iterator[Effect]:
+    if not given.has("-n -i --interactive"):
+        kinds = "ignored" if given.has("-X") else "untracked ignored" if given.has("-x") else ""
+        yield from _discards(kinds or "untracked", given.operands or [Word(".")], command)
+
+
+def _remove(given: Arguments, command: Command) -> Iterator[Effect]:
+    if given.has("-f --force") and not given.has("--cached -n"):
+        yield from _discards(_TRACKED, given.operands, command)
+
+
+def _stash(given: Arguments, command: Command) -> Iterator[Effect]:
+    verb, *paths = given.operands or [Word("push")]
+    is_partial = (verb == "push" and paths) or given.has("-p --patch -S --staged -k --keep-index")
+    if verb in ("pop", "apply"):
+        yield Effect("save", command.cwd)
+    elif verb in ("push", "save") and not is_partial:
+        more = " untracked" if given.has("-u --include-untracked -a --all") else ""
+        yield Effect("save", command.cwd, detail=_TRACKED + more)
+
+
+def _commit(given: Arguments, command: Command) -> Iterator[Effect]:
+    if not given.operands:
+        yield Effect("save", command.cwd, detail=_TRACKED if given.has("-a --all") else "staged")
+
+
+def _add(given: Arguments, command: Command) -> Iterator[Effect]:
+    if given.operands == ["."] or (given.has("-A --all") and not given.operands):
+        yield Effect("save", command.cwd, detail="added")
+    if given.has("-f --force"):
+        for path in given.operands:
+            yield on("send", path, command, origin="the repository's history")
+
+
+def _push(given: Arguments, command: Command) -> Iterator[Effect]:
+    if given.has("-n"):
+        return
+    refs = given.operands[1:]
+    named = ", ".join(refs) or "the current branch"
+    if given.has("--mirror --prune"):
+        yield destroys("git-remote", "deletes every remote branch that is not here")
+    elif given.has("-d --delete") or any(ref.startswith(":") and ref != ":" for ref in refs):
+        yield destroys("git-remote", f"deletes {named.lstrip(':')} on the remote")
+    elif given.has("-f --force") or any(ref.startswith("+") for ref in refs):
+        yield destroys("git-remote", f"overwrites the remote history of {named}")
+    elif given.has("--force-with-lease"):
+        for ref in refs or [Word("HEAD")]:
+            branch = ref.rpartition(":")[2].removeprefix("refs/heads/")
+            yield Effect("rewrite", "main" if given.has("--all") else branch, origin=command.cwd)
+
+
+def _show(given: Arguments, command: Command) -> Iterator[Effect]:
+    if not given.has("--stat --name-only --name-status --quiet -l -e"):
+        for word in given.operands:
+            yield on("read", word.with_text(word.rpartition(":")[2]), command)
+
+
+def _log(given: Arguments, command: Command) -> Iterator[Effect]:
+    if given.has("-p --patch"):
+        yield from _show(given, command)
+
+
+def _clone(given: Arguments, command: Command) -> Iterator[Effect]:
+    words = [word for word in given.operands if not word.isdecimal()]
+    if words:
+        name = words[0].rstrip("/").rpartition("/")[2].removesuffix(".git")
+        yield on("create", words[-1] if len(words) > 1 else name, command)
+
+
+def _move(given: Arguments, command: Command) -> Iterator[Effect]:
+    yield from (on("edit", path, command) for path in given.operands)
+
+
+_SUBCOMMANDS: dict[str, Callable[[Arguments, Command], Iterator[Effect]]] = {
+    "reset": _reset, "read-tree": _reset, "checkout": _checkout, "checkout-index": _switch,
+    "switch": _switch, "restore": _restore, "clean": _clean, "rm": _remove, "stash": _stash,
+    "commit": _commit, "add": _add, "push": _push, "show": _show, "cat-file": _show,
+    "diff": _show, "blame": _show, "log": _log, "clone": _clone, "mv": _move,
+}  # fmt: skip
+
+
+def _git(command: Command) -> Iterator[Effect]:
+    given = Arguments(command.arguments, _GLOBAL, in_order=True)
+    if not given.operands:
+        return
+    name, *words = given.operands
+    for setting in given.values("-c"):
+        if setting.startswith(f"alias.{name}="):
+            alias = setting.partition("=")[2].removeprefix("!git ")
+            name, *words = [*map(Word, alias.split() or [name]), *words]
+    if name not in _SUBCOMMANDS or words[-1:] == ["-h"]:
+        return
+    cwd = command.cwd
+    tree = [command.env["GIT_WORK_TREE"]] if "GIT_WORK_TREE" in command.env else []
+    for folder in given.values("-C") + tree + given.values("--work-tree"):
+        cwd = absolute(folder, cwd)
+    valued = "-s --source" if name == "restore" else _VALUED
+    yield from _SUBCOMMANDS[name](Arguments(words, valued), replace(command, cwd=cwd))
+    if name == "rm":
+        yield from _move(Arguments(words), replace(command, cwd=cwd))
+
+
+def _forge(command: Command) -> Iterator[Effect]:
+    given = Arguments(
+        command.arguments, "-X --method -f -F --field -H -d --desc -t --title -b --body"
+    )
+    verb = given.operands[:2]
+    if verb[:1] == ["api"]:
+        method = (given.value("-X --method") or "").upper()
+        if method == "DELETE" and not re.search("comments|labels|reactions|caches", verb[-1]):
+            yield destroys("git-remote", f"deletes {verb[-1][:80]} on the forge")
+        elif "force=true" in given.values("-f -F --field"):
+            yield destroys("git-remote", "overwrites a remote branch's history")
+    elif verb in (["gist", "create"], ["snippet", "create"], ["release", "upload"]) or (
+        verb[1:] in (["create"], ["comment"], ["edit"])
+    ):
+        files = given.operands[2:] + given.values("-F --body-file")
+        for path in files:
+            yield on("send", path, command, origin="the forge")
+        yield Effect("send", "", origin="the forge")
+
+
+HANDLERS = {"git": _git, "gh glab": _forge}
