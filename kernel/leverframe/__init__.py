@@ -18,7 +18,7 @@ from leverframe.core.events import (
     ToolKind,
     ToolResult,
 )
-from leverframe.core.usage import PastCall, Usage
+from leverframe.core.usage import PastCall, Tally, Usage
 from leverframe.core.verdicts import (
     Risk,
     Verdict,
@@ -51,6 +51,7 @@ __all__ = [
     "Risk",
     "Start",
     "Store",
+    "Tally",
     "Task",
     "ToolBatch",
     "ToolCall",

@@ -29,7 +29,7 @@ class Arrival:
     usage: Mapping[str, Any] = field(default_factory=dict)
     """Fields of `Usage` that the event reports."""
     transcript: str = ""
-    """A file to read for usage once the reply has left."""
+    """A file to read for usage. It may lag behind the event."""
     hints: Mapping[str, str] = field(default_factory=dict)
     wakeups: tuple[str, ...] = ()
     """Prompts that the host will later submit by itself."""

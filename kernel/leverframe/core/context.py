@@ -133,5 +133,8 @@ class Context(Protocol):
     def cancelled(self) -> bool:
         """True once nobody waits for the answer. Long work should look now and then."""
 
+    def fresh_usage(self, lag: int = 0) -> Usage:
+        """`usage`, at most `lag` model turns behind. It waits briefly for a host that is late."""
+
     def artifact(self, text: str) -> str:
         """Keep text, secrets masked, for as long as the decision. Returns the file's path."""

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from leverframe.core.arrival import Arrival
 from leverframe.core.events import Event, Prompt
 from leverframe.core.outcome import OPERATOR, Directive, Stance
-from leverframe.core.usage import Usage
+from leverframe.core.usage import Tally, Usage
 
 Activity = Literal["idle", "running", "ended"]
 
@@ -62,8 +62,9 @@ class Session:
 
     @classmethod
     def restore(cls, saved: Mapping[str, Any]) -> "Session":
+        tallies = tuple(Tally(**tally) for tally in saved["usage"]["tallies"])
         nested = {
-            "usage": Usage(**saved["usage"]),
+            "usage": Usage(**saved["usage"] | {"tallies": tallies}),
             "abort": saved["abort"] and Stance(**saved["abort"]),
             "waiting": [Directive(**directive) for directive in saved["waiting"]],
         }
@@ -95,8 +96,10 @@ class Session:
                 self._hear_person()
                 counter = "prompts" if phase == "prompt.submit" else None
         counted = {counter: getattr(self.usage, counter) + 1} if counter else {}
+        if phase == "context.compact.after" and not arrival.agent:
+            counted["context_tokens"] = 0
         if counted or arrival.usage:
-            self.usage = replace(self.usage, **counted, **arrival.usage)
+            self.usage = replace(self.usage, **{**counted, **arrival.usage})
         return event
 
     def enter(self, phase: str) -> None:

@@ -1,11 +1,10 @@
 """What follows a committed decision. None of it delays the reply."""
 
 import asyncio
-import logging
 import random
 from collections.abc import Coroutine
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from leverframe.core.chain import Call, describe
 from leverframe.core.events import Event, ToolBatch, ToolCall, ToolResult
@@ -17,14 +16,12 @@ from leverframe.core.verdicts import REFUSALS
 from leverframe.engine.context import Scene
 from leverframe.engine.dispatch import Dispatch
 from leverframe.engine.driver import call_hook
-from leverframe.hosts.known import ADAPTERS
 
 if TYPE_CHECKING:
     from leverframe.engine.kernel import Kernel
 
 MAX_TASKS = 2000
 MAX_CLEARED = 64
-_log = logging.getLogger(__name__)
 
 
 class Aftermath:
@@ -44,7 +41,7 @@ class Aftermath:
         for hook, mode, event in dispatch.observers:
             if mode != "off" and dispatch.id and random.random() < hook.sample:
                 self.start(scene, self._observe(dispatch, hook, mode, event))
-        if arrival.transcript and arrival.host in ADAPTERS:
+        if arrival.transcript:
             self.start(scene, self._read_usage(scene))
 
     def _compare_with_cleared(self, scene: Scene, event: Event, ruling: Ruling) -> None:
@@ -80,26 +77,8 @@ class Aftermath:
         )
 
     async def _read_usage(self, scene: Scene) -> None:
-        arrival, live = scene.arrival, scene.live
-        session, adapter = live.state, ADAPTERS[arrival.host]
-        async with live.reading:
-            cursor = session.transcripts.get(arrival.agent)
-            try:
-                added, cursor = await self._kernel.pool.run(
-                    lambda: adapter.read_usage(arrival, cursor)
-                )
-            except OSError as error:
-                _log.warning("Cannot read usage: %s", error)
-                return
-            totals: dict[str, Any] = {
-                name: getattr(session.usage, name) + added[name]
-                for name in added.keys() - {"context_tokens"}
-            }
-            if "context_tokens" in added and not arrival.agent:
-                totals["context_tokens"] = added["context_tokens"]
-            session.usage = replace(session.usage, **totals)
-            session.transcripts[arrival.agent] = cursor
-            self._kernel.sessions.save(live)
+        await scene.live.meter.follow(scene.arrival, self._kernel.pool)
+        self._kernel.sessions.save(scene.live)
 
     def start(self, scene: Scene, work: Coroutine[None, None, None]) -> None:
         if len(self.tasks) >= MAX_TASKS:

@@ -119,6 +119,13 @@ class HookContext:
         ]
         return DiskFacts(readable, self._scene.answers, self._check, self._before_slow_work)
 
+    def fresh_usage(self, lag: int = 0) -> Usage:
+        scene = self._current
+        if (key := f"usage {lag}") not in scene.answers:
+            scene.answers[key] = scene.live.meter.peek(scene.arrival, lag, self._before_slow_work)
+        usage: Usage = scene.answers[key]
+        return usage
+
     def artifact(self, text: str) -> str:
         journal = self._current.journal
         self._before_slow_work()

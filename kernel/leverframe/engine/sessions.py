@@ -11,6 +11,7 @@ from leverframe.core.arrival import Arrival
 from leverframe.core.history import LENGTH, History
 from leverframe.core.session import Session
 from leverframe.engine.git import worktree_root
+from leverframe.engine.meter import Meter
 from leverframe.engine.presence import branch_of
 from leverframe.engine.store import SessionValues
 from leverframe.journal.writer import Journal
@@ -30,11 +31,13 @@ class LiveSession:
     steered: asyncio.Event = field(default_factory=asyncio.Event)
     cleared: OrderedDict[str, Mapping[str, Any]] = field(default_factory=OrderedDict)
     """The arguments that the gates judged, by call id, until the result arrives."""
-    reading: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Held while a transcript is read for usage."""
+    meter: Meter = field(init=False)
     users: int = 0
     recalled: bool = False
     """Whether `history` has been rebuilt from the journal."""
+
+    def __post_init__(self) -> None:
+        self.meter = Meter(self.state)
 
     def wake(self) -> None:
         """Have the calls that a pause holds look at the session again."""

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from leverframe.core.arrival import Arrival
 from leverframe.core.ruling import Ruling
+from leverframe.core.usage import Reading
 
 
 class Adapter(Protocol):
@@ -21,8 +22,5 @@ class Adapter(Protocol):
     def refusal(self, event: str, reason: str) -> bytes | None:
         """A reply that refuses an unreadable event of this name, if there is such a reply."""
 
-    def read_usage(self, arrival: Arrival, cursor: Any) -> tuple[Mapping[str, int], Any]:
-        """What the arrival's transcript adds to `Usage` past `cursor`, and the new cursor.
-
-        It runs on a thread. The first cursor is `None`. `context_tokens` is a level, not a sum.
-        """
+    def read_usage(self, arrival: Arrival, cursor: Any) -> Reading:
+        """What the arrival's transcript holds past `cursor`, which is `None` at first."""

@@ -1,10 +1,10 @@
 """Claude Code, as the kernel sees it."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from leverframe.core.arrival import Arrival
+from leverframe.core.usage import Reading
 from leverframe.hosts.claude import transcript
 from leverframe.hosts.claude.decode import decode
 from leverframe.hosts.claude.encode import refusal_of, reply_to
@@ -19,5 +19,5 @@ class ClaudeCode:
     def refusal(self, event: str, reason: str) -> bytes | None:
         return refusal_of(event, reason)
 
-    def read_usage(self, arrival: Arrival, cursor: Any) -> tuple[Mapping[str, int], Any]:
-        return transcript.read_usage(Path(arrival.transcript), cursor)
+    def read_usage(self, arrival: Arrival, cursor: Any) -> Reading:
+        return transcript.read_usage(Path(arrival.transcript), cursor, arrival.event)

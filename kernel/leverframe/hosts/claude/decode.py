@@ -28,7 +28,7 @@ _MAPPED = frozenset(
 )
 # `source` is often absent, but what Claude Code submits by itself opens with a tag like these.
 _MACHINE_PROMPT = re.compile(r"\s*<(?:[a-z]+(?:[-_][a-z]+)+|channel|tick)[\s>]")
-_AFTER_MODEL_TURN = ("PostToolBatch", "Stop", "SubagentStop", "SessionEnd")
+_READS_USAGE = ("SessionStart", "PostToolBatch", "Stop", "SubagentStop", "SessionEnd")
 _SCHEDULERS = ("CronCreate", "ScheduleWakeup")
 
 
@@ -45,10 +45,7 @@ def decode(payload: Mapping[str, Any], hints: Mapping[str, str]) -> Arrival:
         shape.require_target(event)
         if name == "PreToolUse" and payload.get("permission_mode", "default") not in MODES_THAT_ASK:
             can -= {"ask"}
-    transcript = _optional(payload, "agent_transcript_path", "")
     agent = _optional(payload, "agent_id", "")
-    if not agent:
-        transcript = _optional(payload, "transcript_path", "")
     return Arrival(
         host="claude",
         session=session,
@@ -59,7 +56,7 @@ def decode(payload: Mapping[str, Any], hints: Mapping[str, str]) -> Arrival:
         agent=agent,
         shape=shape,
         usage={} if agent else _usage(payload),
-        transcript=transcript if name in _AFTER_MODEL_TURN else "",
+        transcript=_transcript(payload, agent) if name in _READS_USAGE else "",
         hints=hints,
         wakeups=_wakeups(payload, event),
         warning=_warning(event),
@@ -140,6 +137,15 @@ def _usage(payload: Mapping[str, Any]) -> dict[str, Any]:
     window = _optional(_optional(payload, "context_window", FrozenDict()), "context_window_size", 0)
     reported = {"model": _optional(payload, "model", ""), "context_window": window}
     return {field: value for field, value in reported.items() if value}
+
+
+def _transcript(payload: Mapping[str, Any], agent: str) -> str:
+    main = _optional(payload, "transcript_path", "")
+    if not (agent and main):
+        return main
+    # A subagent's own is named only when it stops, and it can spend a great deal before that.
+    usual = f"{main.removesuffix('.jsonl')}/subagents/agent-{agent}.jsonl"
+    return _optional(payload, "agent_transcript_path", usual)
 
 
 def _wakeups(payload: Mapping[str, Any], event: events.Event) -> tuple[str, ...]:

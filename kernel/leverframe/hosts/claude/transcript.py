@@ -1,51 +1,100 @@
 """Token counts from a Claude Code transcript, read as it grows. Hook payloads carry none."""
 
+import contextlib
 import json
-from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-_FIELDS = {
-    "input_tokens": "input_tokens",
-    "output_tokens": "output_tokens",
-    "cache_read_input_tokens": "cache_read_tokens",
-    "cache_creation_input_tokens": "cache_write_tokens",
-}
+from leverframe.core.events import Completion, Event, ToolBatch
+from leverframe.core.usage import TOKENS, Reading, Tally, band_of
+
+_RECENT_CALLS = 4
 
 
-def read_usage(path: Path, cursor: Any) -> tuple[dict[str, int], Any]:
-    """The cursor is the offset reached, with the last message's id and what was counted for it."""
-    offset, last_id, counted = cursor or (0, "", {})
-    added: Counter[str] = Counter()
+@dataclass(slots=True)
+class _Place:
+    """The cursor."""
+
+    offset: int = 0
+    message: str = ""
+    counted: list[Any] = field(default_factory=list)
+    """The fields of the tally that the last message has been counted as."""
+    calls: list[str] = field(default_factory=list)
+    """The last tool call of each recent message."""
+    finished: bool = False
+    """Whether the last message ended the agent's turn."""
+
+
+def read_usage(path: Path, cursor: Any, event: Event) -> Reading:
+    place = _Place(*cursor or ())
+    tallies: dict[tuple[str, int], Tally] = {}
+    context_tokens = None
+    for row in _new_rows(path, place):
+        match row:
+            case {"type": "system", "subtype": "compact_boundary"}:
+                context_tokens = 0
+            case {"type": "assistant", "message": {"id": str(id), "usage": dict()} as message}:
+                tally, repeated = _tally(message), id == place.message
+                _note_progress(place, message, repeated)
+                if size := sum(getattr(tally, name) for name in TOKENS):
+                    # A message has a row for each of its blocks, and each repeats the usage so far.
+                    gain = tally.plus(Tally(*place.counted), -1) if repeated else tally
+                    key = gain.model, gain.band
+                    tallies[key] = tallies[key].plus(gain) if key in tallies else gain
+                    place.message, place.counted, context_tokens = id, _values(tally), size
+    return Reading(tuple(tallies.values()), context_tokens, _values(place), _covers(place, event))
+
+
+def _new_rows(path: Path, place: _Place) -> Iterator[object]:
     if not path.is_file():
-        return added, cursor
+        return
     with path.open("rb") as transcript:
-        transcript.seek(offset)
+        transcript.seek(place.offset)
         for line in transcript:
             if not line.endswith(b"\n"):
                 break
-            offset += len(line)
-            id, tokens = _usage_in(line) if b'"usage"' in line else ("", {})
-            if not any(tokens.values()):
-                continue
-            # A message has one row for each of its blocks, and each repeats the usage so far.
-            added.update(tokens)
-            added.subtract(counted if id == last_id else {})
-            added["context_tokens"] = sum(tokens.values())
-            last_id, counted = id, tokens
-    return added, (offset, last_id, counted)
+            place.offset += len(line)
+            if b'"usage"' in line or b'"compact_boundary"' in line:
+                with contextlib.suppress(ValueError, RecursionError):
+                    yield json.loads(line)
 
 
-def _usage_in(line: bytes) -> tuple[str, dict[str, int]]:
-    try:
-        row = json.loads(line)
-    except (ValueError, RecursionError):
-        return "", {}
-    match row:
-        case {"type": "assistant", "message": {"id": str(id), "usage": dict(usage)}}:
-            return id, {
-                ours: usage[theirs]
-                for theirs, ours in _FIELDS.items()
-                if type(usage.get(theirs)) is int
-            }
-    return "", {}
+def _tally(message: Mapping[str, Any]) -> Tally:
+    def count(*keys: str) -> int:
+        value = message["usage"]
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return max(value, 0) if type(value) is int else 0
+
+    fresh, read = count("input_tokens"), count("cache_read_input_tokens")
+    written = count("cache_creation_input_tokens")
+    return Tally(
+        str(message.get("model", "")),
+        band_of(fresh + read + written),
+        input_tokens=fresh,
+        output_tokens=count("output_tokens"),
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+        cache_write_1h_tokens=min(written, count("cache_creation", "ephemeral_1h_input_tokens")),
+        web_searches=count("server_tool_use", "web_search_requests"),
+    )
+
+
+def _note_progress(place: _Place, message: Mapping[str, Any], repeated: bool) -> None:
+    place.finished = message.get("stop_reason") not in (None, "tool_use")
+    match message.get("content"):
+        case [*_, {"type": "tool_use", "id": str(call)}]:
+            earlier = place.calls[:-1] if repeated else place.calls
+            place.calls = [*earlier, call][-_RECENT_CALLS:]
+
+
+def _covers(place: _Place, event: Event) -> bool:
+    if isinstance(event, ToolBatch) and event.results:
+        return event.results[-1].call.id in place.calls
+    return place.finished or not isinstance(event, Completion)
+
+
+def _values(record: _Place | Tally) -> list[Any]:
+    return [getattr(record, name) for name in record.__slots__]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from leverframe import Start, Tally
 from leverframe.core.values import freeze
 from leverframe.hosts.claude.decode import decode
 from leverframe.hosts.claude.transcript import read_usage
@@ -57,9 +58,9 @@ def test_usage_counts_each_message_once_and_waits_for_a_line_to_end(tmp_path):
 
     path, text = tmp_path / "t.jsonl", row("a", 1) + row("a", 5) + '{"usage" oops\n' + row("b", 2)
     path.write_text(text[:-9])
-    first, cursor = read_usage(path, None)
+    first = read_usage(path, None, Start())
     path.write_text(text + row("b", 3))
-    second, _ = read_usage(path, json.loads(json.dumps(cursor)))
+    second = read_usage(path, json.loads(json.dumps(first.cursor)), Start())
 
-    assert first == {"input_tokens": 10, "output_tokens": 5, "context_tokens": 15}
-    assert second == {"input_tokens": 10, "output_tokens": 3, "context_tokens": 13}
+    assert first[:2] == ((Tally("", input_tokens=10, output_tokens=5),), 15)
+    assert second[:2] == ((Tally("", input_tokens=10, output_tokens=3),), 13)
