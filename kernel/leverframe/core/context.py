@@ -52,6 +52,9 @@ class Facts(Protocol):
     def read(self, path: str) -> str | None:
         """The text of a regular file of at most 32 kB. It is journalled, so ask for no secret."""
 
+    def branch(self, path: str) -> str:
+        """The branch of the worktree that holds the path, or "". Far quicker than `git`."""
+
     def git(self, path: str) -> GitState | None:
         """The worktree that holds the path. Raises `OSError` if git cannot tell."""
 
@@ -88,6 +91,10 @@ class Context(Protocol):
     @property
     def agent(self) -> str:
         """The subagent's id; empty for the main agent."""
+
+    @property
+    def interactive(self) -> bool:
+        """Whether the host says that a person is at its prompt."""
 
     @property
     def project(self) -> str:

@@ -45,7 +45,7 @@ class Session:
     refused: int = 0
     usage: Usage = field(default_factory=Usage)
     hints: dict[str, str] = field(default_factory=dict)
-    """What the host's process said of itself, such as its pid."""
+    """What the host's process said of itself, such as its `pid`, and `interactive` (yes or no)."""
     paused: bool = False
     abort: Stance | None = None
     fault: str = ""

@@ -67,6 +67,10 @@ class HookContext:
         return self._current.arrival.agent
 
     @property
+    def interactive(self) -> bool:
+        return self._current.live.state.hints.get("interactive") == "yes"
+
+    @property
     def project(self) -> str:
         return self._current.live.state.project
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from leverframe.core.context import FileInfo, GitState
 from leverframe.engine import git
+from leverframe.engine.presence import branch_of
 
 T = TypeVar("T")
 MAX_MATCHES = 10_000
@@ -50,6 +51,13 @@ class DiskFacts:
 
     def read(self, path: str) -> str | None:
         return self._ask("read", self.resolve(path), _read)
+
+    def branch(self, path: str) -> str:
+        root = self._ask("worktree", self.resolve(path), git.worktree_root)
+        if root is None:
+            return ""
+        self._require(root)
+        return self._ask("branch", root, branch_of)
 
     def git(self, path: str) -> GitState | None:
         root = self._ask("worktree", self.resolve(path), git.worktree_root)

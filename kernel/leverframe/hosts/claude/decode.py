@@ -29,6 +29,8 @@ _MAPPED = frozenset(
 # `source` is often absent, but what Claude Code submits by itself opens with a tag like these.
 _MACHINE_PROMPT = re.compile(r"\s*<(?:[a-z]+(?:[-_][a-z]+)+|channel|tick)[\s>]")
 _READS_USAGE = ("SessionStart", "PostToolBatch", "Stop", "SubagentStop", "SessionEnd")
+# With -p the entry point is `sdk-cli`.
+_ATTENDED_ENTRIES = ("cli", "claude-vscode", "claude-desktop")
 _SCHEDULERS = ("CronCreate", "ScheduleWakeup")
 
 
@@ -57,7 +59,7 @@ def decode(payload: Mapping[str, Any], hints: Mapping[str, str]) -> Arrival:
         shape=shape,
         usage={} if agent else _usage(payload),
         transcript=_transcript(payload, agent) if name in _READS_USAGE else "",
-        hints=hints,
+        hints=_with_interactive(hints),
         wakeups=_wakeups(payload, event),
         warning=_warning(event),
         native=payload,
@@ -137,6 +139,12 @@ def _usage(payload: Mapping[str, Any]) -> dict[str, Any]:
     window = _optional(_optional(payload, "context_window", FrozenDict()), "context_window_size", 0)
     reported = {"model": _optional(payload, "model", ""), "context_window": window}
     return {field: value for field, value in reported.items() if value}
+
+
+def _with_interactive(hints: Mapping[str, str]) -> Mapping[str, str]:
+    if not hints.get("entry"):
+        return hints
+    return {**hints, "interactive": "yes" if hints["entry"] in _ATTENDED_ENTRIES else "no"}
 
 
 def _transcript(payload: Mapping[str, Any], agent: str) -> str:
