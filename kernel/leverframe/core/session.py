@@ -7,11 +7,13 @@ from typing import Any, Literal
 from leverframe.core.arrival import Arrival
 from leverframe.core.events import Event, Prompt
 from leverframe.core.outcome import OPERATOR, Directive, Stance
+from leverframe.core.records import HookRun
 from leverframe.core.usage import Tally, Usage
 
 Activity = Literal["idle", "running", "ended"]
 
 MAX_WAITING = 32
+MAX_BADGE = 24
 _ACTIVITY: Mapping[str, Activity] = {
     "session.start": "idle",
     "prompt.submit": "running",
@@ -46,6 +48,8 @@ class Session:
     usage: Usage = field(default_factory=Usage)
     hints: dict[str, str] = field(default_factory=dict)
     """What the host's process said of itself, such as its `pid`, and `interactive` (yes or no)."""
+    badges: dict[str, str] = field(default_factory=dict)
+    """For each plugin, the short figure that it last gave with `annotate(badge=...)`."""
     paused: bool = False
     abort: Stance | None = None
     fault: str = ""
@@ -107,6 +111,11 @@ class Session:
         self.activity = _ACTIVITY.get(phase, self.activity)
         if phase in _ACTIVITY or phase.startswith("tool."):
             self.tool = ""
+
+    def note_badges(self, runs: Iterable[HookRun], mask: Callable[[str], str]) -> None:
+        for run in runs:
+            if "notes" in run and "badge" in run["notes"] and not run.get("shadow"):
+                self.badges[run["plugin"]] = mask(str(run["notes"]["badge"]))[:MAX_BADGE]
 
     def latch_abort(self, stance: Stance) -> None:
         if self.abort is None or stance.by == OPERATOR:

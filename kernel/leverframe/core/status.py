@@ -27,6 +27,8 @@ class SessionStatus(TypedDict):
     seen: float
     fault: str
     hints: dict[str, str]
+    badges: dict[str, str]
+    """A short figure from each plugin that gives one, such as the spend."""
 
 
 class PhaseStatus(TypedDict):

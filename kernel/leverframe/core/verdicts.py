@@ -100,7 +100,7 @@ class Verdict:
 
 
 def annotate(**notes: object) -> Verdict:
-    """Attach JSON values to the journal's record of this hook."""
+    """Attach JSON values to this hook's record. A short `badge` also shows beside the session."""
     return Verdict(notes=notes)
 
 

@@ -71,6 +71,7 @@ class Aftermath:
         run = describe(hook, reply)
         if mode == "shadow":
             run["shadow"] = True
+        scene.live.state.note_badges([run], scene.journal.detector.mask)
         detail = Detail(facts=dict(scene.answers)) if scene.answers else None
         await self._kernel.commit(
             scene, "observation", {"decision": dispatch.id, "run": run}, detail

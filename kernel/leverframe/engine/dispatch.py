@@ -170,6 +170,7 @@ class Dispatch:
     async def _commit(self, stance: Stance, ruling: Ruling) -> DecisionBody:
         body = describe_decision(self.arrival, self.outcome, stance, ruling, self.timings)
         detail = describe_detail(self._phase, self.outcome, ruling, self.scene.answers)
+        self._session.note_badges(self.outcome.runs, self._kernel.journal.detector.mask)
         self._session.refused += ruling.verdict in REFUSALS
         self.id = await self._kernel.commit(self.scene, "decision", body, detail)
         return body

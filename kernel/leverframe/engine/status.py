@@ -38,7 +38,7 @@ def snapshot(kernel: Kernel, session: Session | None) -> status.Status:
         journal_error=kernel.journal.error,
         last_record=kernel.journal.last_id,
         sessions=sorted(
-            (_session(live.state, live.state.id in held, now) for live in kernel.sessions),
+            (_session(kernel, live.state, live.state.id in held, now) for live in kernel.sessions),
             key=lambda row: row["started"],
         ),
         phases=[
@@ -71,7 +71,7 @@ def snapshot(kernel: Kernel, session: Session | None) -> status.Status:
     )
 
 
-def _session(session: Session, held: bool, now: float) -> status.SessionStatus:
+def _session(kernel: Kernel, session: Session, held: bool, now: float) -> status.SessionStatus:
     state = "waiting" if held else state_of(session, now)
     return status.SessionStatus(
         id=session.id,
@@ -88,7 +88,16 @@ def _session(session: Session, held: bool, now: float) -> status.SessionStatus:
         seen=session.seen,
         fault=session.fault,
         hints=session.hints,
+        badges=_badges(kernel, session) if session.badges else {},
     )
+
+
+def _badges(kernel: Kernel, session: Session) -> dict[str, str]:
+    """A plugin that has been switched off no longer keeps its figure true."""
+    roster, board = kernel.roster, kernel.switchboard.board(session)
+    theirs = (hook for hook in roster.hooks if hook.plugin in session.badges)
+    running = {hook.plugin for hook in theirs if roster.mode(hook, board) == "on"}
+    return {plugin: text for plugin, text in session.badges.items() if plugin in running}
 
 
 def _plugin(plugin: Plugin, roster: Roster, board: Board) -> status.PluginStatus:
