@@ -76,6 +76,7 @@ class Dispatch:
         outcome = self.outcome
         self.roster = self._kernel.roster
         self._board = self._kernel.switchboard.board(self._session)
+        self._dormant = self.roster.dormant(self._board)
         if self._session.abort and self._phase.deciding:
             outcome.take(replace(self._session.abort, phase=""))
             # What has already run still passes through its hooks, redaction above all.
@@ -117,7 +118,8 @@ class Dispatch:
 
     def _plan(self, phase: Phase, event: Event) -> list[tuple[Hook, Mode]]:
         hooks = self.roster.by_phase[phase.name]
-        return [(hook, self.roster.mode(hook, self._board)) for hook in hooks if hook.wants(event)]
+        awake = (hook for hook in hooks if hook.plugin not in self._dormant and hook.wants(event))
+        return [(hook, self.roster.mode(hook, self._board)) for hook in awake]
 
     async def _resolve(self) -> Stance:
         """What stands once a person has had their say, and abort and pause are checked again."""

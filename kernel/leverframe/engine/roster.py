@@ -47,6 +47,14 @@ class Roster:
             name: [hook for hook in self.hooks if hook.phase is phase]
             for name, phase in PHASES.items()
         }
+        self._off_by_default = {
+            name for name, plugin in self.plugins.items() if not plugin.manifest.on_by_default
+        }
+
+    def dormant(self, board: Board) -> set[str]:
+        """The plugins that nobody has switched on. They cost an event nothing, not even a line."""
+        started = (switch.target.plugin for switch in board.switches if switch.mode != "off")
+        return self._off_by_default.difference(started)
 
     def mode(self, hook: Hook, board: Board) -> Mode:
         return board.mode(hook, self.plugins[hook.plugin].manifest.on_by_default)
