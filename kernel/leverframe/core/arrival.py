@@ -33,6 +33,8 @@ class Arrival:
     hints: Mapping[str, str] = field(default_factory=dict)
     wakeups: tuple[str, ...] = ()
     """Prompts that the host will later submit by itself."""
+    summary: str = ""
+    """A compaction's summary, from a host that reports it ahead of `context.compact.after`."""
     warning: str = ""
     """A sign that supervision is about to be lost. It becomes an alert."""
     native: Mapping[str, Any] = field(default_factory=dict)

@@ -138,7 +138,9 @@ class Completion(_WithText):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelResponse(_WithText):
-    """The model has answered."""
+    """The model has answered, or the request has failed."""
+
+    error: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -188,6 +190,8 @@ class Compaction(Event):
     """What the user asked the summary to keep."""
     guidance: str = ""
     """What hooks add to that."""
+    summary: str = ""
+    """Afterwards, what has replaced the context, if the host says."""
 
     @property
     def subject(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from leverframe.core.arrival import Arrival
-from leverframe.core.events import Event, Prompt
+from leverframe.core.events import Compaction, Event, Prompt
 from leverframe.core.outcome import OPERATOR, Directive, Stance
 from leverframe.core.records import HookRun
 from leverframe.core.usage import Tally, Usage
@@ -61,6 +61,8 @@ class Session:
     """The `once` keys whose message has been delivered."""
     wakeups: list[str] = field(default_factory=list)
     """How the prompts begin that the host has scheduled for itself."""
+    summary: str = ""
+    """A compaction's summary, until the event that it belongs to arrives."""
     transcripts: dict[str, Any] = field(default_factory=dict)
     """How far each of the host's transcripts has been read for usage."""
 
@@ -92,6 +94,11 @@ class Session:
         if arrival.wakeups:
             openings = (text.strip()[:200] for text in arrival.wakeups if text.strip())
             self.wakeups = list(dict.fromkeys([*self.wakeups, *openings]))[-MAX_WAITING:]
+        self.summary = arrival.summary or self.summary
+        if isinstance(event, Compaction):
+            if phase == "context.compact.after" and not event.summary:
+                event = replace(event, summary=self.summary)
+            self.summary = ""
         counter = _COUNTED.get(phase)
         if isinstance(event, Prompt) and event.typed:
             if event.text.strip()[:200] in self.wakeups:

@@ -61,6 +61,7 @@ def decode(payload: Mapping[str, Any], hints: Mapping[str, str]) -> Arrival:
         transcript=_transcript(payload, agent) if name in _READS_USAGE else "",
         hints=_with_interactive(hints),
         wakeups=_wakeups(payload, event),
+        summary=_summary(payload) if name == "SubagentStop" and row is OTHER else "",
         warning=_warning(event),
         native=payload,
     )
@@ -161,6 +162,12 @@ def _wakeups(payload: Mapping[str, Any], event: events.Event) -> tuple[str, ...]
     if event.tool and event.tool.name in _SCHEDULERS:
         scheduled = (event.tool.args,)
     return tuple(strings([each.get("prompt") for each in scheduled if isinstance(each, dict)]))
+
+
+def _summary(payload: Mapping[str, Any]) -> str:
+    """PostCompact has it too, but comes after the last chance to add context."""
+    _, opened, rest = _optional(payload, "last_assistant_message", "").rpartition("<summary>")
+    return rest.partition("</summary>")[0] if opened else ""
 
 
 def _warning(event: events.Event) -> str:
