@@ -7,6 +7,7 @@ from leverframe.core.events import Event, MemoryWrite, Notice, ToolCall
 from leverframe.core.outcome import Outcome
 
 _SEQUENCES: Mapping[str, tuple[str, ...]] = {
+    "session.start": ("session.start", "resources.discover"),
     "tool.call.before": ("tool.call.before", "memory.write.before", "tool.execute.before"),
     "tool.execute.after": ("tool.result.before", "tool.execute.after"),
     "tool.failure": ("tool.result.before", "tool.failure"),

@@ -1,5 +1,6 @@
 """From a ruling to Claude Code's reply. A pass is `{}`: "allow" would skip the user's prompt."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from leverframe.core.arrival import Arrival
@@ -35,7 +36,10 @@ def refusal_of(name: str, reason: str) -> bytes | None:
 
 def _reply(name: str, ruling: Ruling, output: dict[str, Any]) -> bytes:
     reply: dict[str, Any] = {}
-    refused, context = ruling.verdict in REFUSALS, "\n\n".join(ruling.context)
+    refused, context = (
+        ruling.verdict in REFUSALS,
+        "\n\n".join([*ruling.context, *_resources(ruling)]),
+    )
     if ruling.verdict == "abort":
         # By itself this lets the tool run first, so the refusal below goes with it.
         reply |= {"continue": False, "stopReason": ruling.reason}
@@ -63,6 +67,17 @@ def _reply(name: str, ruling: Ruling, output: dict[str, Any]) -> bytes:
     if ruling.notice:
         reply["systemMessage"] = ruling.notice
     return encode(reply)
+
+
+def _resources(ruling: Ruling) -> Iterator[str]:
+    """A hook cannot register files or skills with Claude Code, so the model is told of them."""
+    for offer in ruling.offers:
+        if offer.kind == "context_file":
+            content = offer.details.get("content") or "Read it before you start."
+            yield f"[Leverframe] The context file {offer.text}:\n{content}"
+        elif offer.kind == "skill":
+            about = f"{offer.name}: {offer.details.get('description', '')}".removesuffix(": ")
+            yield f"[Leverframe] When this skill applies, read {offer.text} and follow it. {about}"
 
 
 def _tool_output(arrival: Arrival, result: ToolResult, ruling: Ruling) -> Any:
