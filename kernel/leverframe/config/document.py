@@ -15,6 +15,8 @@ from leverframe.core.errors import LeverframeError
 
 Location = Sequence[str | int]
 M = TypeVar("M", bound=BaseModel)
+# A key begins its line or follows other keys, or else is in an inline table.
+_BEFORE_KEY = r"""^[ \t\[]*(?:["']?[\w-]+["']? *\. *)*|^[^#\n]*?[{,] *"""
 
 
 class Table(BaseModel):
@@ -76,7 +78,7 @@ class Document:
         for part, after in zip(at, [*at[1:], None], strict=True):
             if isinstance(part, int):
                 continue
-            key = rf"""(?m)^[^#\n]*?(?<![\w-])["']?({re.escape(part)})["']?\s*[=.\]]"""
+            key = rf"""(?m)(?:{_BEFORE_KEY})["']?({re.escape(part)})["']?\s*[=.\]]"""
             starts = [found.start(1) for found in re.finditer(key, self.text)]
             starts = [start for start in starts if start >= position]
             if starts:
@@ -94,7 +96,14 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 def _keys(model: Any, at: Location) -> list[str]:
     for part in at:
-        fields = getattr(model, "model_fields", {})
-        model = fields[part].annotation if part in fields else (*typing.get_args(model), None)[-2]
-    fields = getattr(model, "model_fields", {})
-    return [field.alias or name for name, field in fields.items()]
+        fields = _fields(model)
+        model = fields[part].annotation if part in fields else (None, *typing.get_args(model))[-1]
+        if typing.get_origin(model) is typing.Annotated:
+            model = typing.get_args(model)[0]
+    return list(_fields(model))
+
+
+def _fields(model: Any) -> dict[Any, Any]:
+    return {
+        field.alias or name: field for name, field in getattr(model, "model_fields", {}).items()
+    }

@@ -7,11 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
-    TypeAdapter,
-    ValidationError,
-    create_model,
     field_validator,
     model_validator,
 )
@@ -24,18 +20,10 @@ from leverframe.core.outcome import KERNEL, OPERATOR
 from leverframe.core.phases import PHASES, HighRiskGrant
 from leverframe.core.values import freeze
 from leverframe.core.verdicts import Act
+from leverframe.plugins.settings import OneOrMore, SettingEntry, model_of
 
 API_VERSION = "1.0"
 FILE_NAME = "plugin.toml"
-_TYPES: Mapping[str, Any] = {
-    "string": str,
-    "integer": int,
-    "number": float,
-    "boolean": bool,
-    "strings": list[str],
-    "table": dict[str, Any],
-    "tables": list[dict[str, Any]],
-}
 # A phase that accepts none of these has no use for the effect.
 _PURPOSE: Mapping[Effect, set[Act]] = {
     "observe": {"annotate"},
@@ -59,7 +47,6 @@ def _permitted_path(path: str) -> str:
 
 PhaseName = Annotated[str, AfterValidator(_known_phase)]
 PermittedPath = Annotated[str, AfterValidator(_permitted_path)]
-OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class HookEntry(Table):
@@ -97,33 +84,6 @@ class Permissions(Table):
     reasons: dict[
         Literal["network", "read", "write", "env", "subprocess"] | HighRiskGrant, str
     ] = {}
-
-
-class SettingEntry(Table):
-    type: Literal["string", "integer", "number", "boolean", "strings", "table", "tables"]
-    default: Any = None
-    choices: list[str] = []
-    minimum: float | None = None
-    description: str = ""
-
-    @property
-    def annotation(self) -> Any:
-        if self.choices:
-            choice: Any = Literal[tuple(self.choices)]
-            return list[choice] if self.type == "strings" else choice
-        return Annotated[_TYPES[self.type], Field(ge=self.minimum)]
-
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if self.minimum is not None and self.type not in ("integer", "number"):
-            raise ValueError("Only an integer or a number has a `minimum`")
-        if self.choices and self.type not in ("string", "strings"):
-            raise ValueError("Only a string or strings have `choices`")
-        try:
-            TypeAdapter(self.annotation | None).validate_python(self.default, strict=True)
-        except ValidationError as error:
-            raise ValueError(f"The default does not fit: {error.errors()[0]['msg']}") from None
-        return self
 
 
 class Manifest(Table):
@@ -205,12 +165,11 @@ class Manifest(Table):
         """The user's `[plugins.NAME]` table, validated and with defaults filled in."""
         cap = SettingEntry(type="integer", default=DEFAULT_FORCED_TURNS, minimum=0)
         entries = {"max_forced_turns": cap} | self.settings
-        # Aliases, so that a setting can have any name, even one that pydantic uses itself.
-        fields: dict[str, Any] = {
-            f"field_{index}": (entry.annotation, Field(default=entry.default, alias=name))
-            for index, (name, entry) in enumerate(entries.items())
-        }
-        model = create_model("PluginSettings", __base__=Table, **fields)
-        settings = config.validate(model, given, ("plugins", self.name))
+        if not given:
+            defaults: Mapping[str, Any] = freeze(
+                {key: each.default for key, each in entries.items()}
+            )
+            return defaults
+        settings = config.validate(model_of(entries), given, ("plugins", self.name))
         values: Mapping[str, Any] = freeze(settings.model_dump(mode="json", by_alias=True))
         return values
