@@ -1,6 +1,6 @@
 """The API that plugins are written against. Importing it loads only the standard library."""
 
-from leverframe.core.context import Context, Facts, FileInfo, GitState, Store
+from leverframe.core.context import Context, Facts, FileInfo, GitState, Secret, Store
 from leverframe.core.events import (
     Compaction,
     Completion,
@@ -49,6 +49,7 @@ __all__ = [
     "PastCall",
     "Prompt",
     "Risk",
+    "Secret",
     "Start",
     "Store",
     "Tally",

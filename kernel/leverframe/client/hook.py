@@ -27,11 +27,11 @@ def relay(state: str, config: str, host: str, event: str, mode: str, *hints: str
     head += "".join(f"Leverframe-Hint: {hint}\r\n" for hint in hints if hint.isprintable())
     if mode == "start":
         head += f"Leverframe-Installed: {installed()}\r\n"
-    status, reply = _post(state, head, body)
+    status, reply = post(state, head, body)
     if mode == "start" and status in (b"", OUTDATED):
         reply = _start(state, config)
         if not reply:
-            status, reply = _post(state, head, body)
+            status, reply = post(state, head, body)
     if status == b"200":
         sys.stdout.buffer.write(reply)
         return 0
@@ -42,9 +42,9 @@ def relay(state: str, config: str, host: str, event: str, mode: str, *hints: str
     return 2
 
 
-def _post(state: str, head: str, body: bytes) -> tuple[bytes, bytes]:
+def post(state: str, head: str, body: bytes, timeout_s: int = TIMEOUT_S) -> tuple[bytes, bytes]:
     link = _socket.socket(_socket.AF_UNIX)
-    link.settimeout(TIMEOUT_S)
+    link.settimeout(timeout_s)
     response = b""
     try:
         posix.chdir(state)  # A socket's address is too short for some folders' paths.

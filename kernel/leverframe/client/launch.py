@@ -55,7 +55,9 @@ def stop(home: Home) -> bool:
 
 
 def write_launcher(home: Home) -> None:
-    python, client = shlex.quote(sys.executable), shlex.quote(hook.__file__)
+    """A script that sources it may first set `leverframe_client` to another of our clients."""
+    python = shlex.quote(sys.executable)
+    client = shlex.quote(os.path.dirname(hook.__file__)) + '/"${leverframe_client:-hook}".py'
     folders = shlex.join([str(home.state), str(home.config)])
     script = f'[ -x {python} ] && [ -f {client} ] && exec {python} -I -S {client} {folders} "$@"\n'
     home.prepare()

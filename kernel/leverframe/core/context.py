@@ -34,6 +34,22 @@ class GitState:
     stashes: int
 
 
+@dataclass(frozen=True, slots=True)
+class Secret:
+    kind: str
+    value: str
+    fingerprint: str
+    """The same for the same value in one state folder, and useless without its key."""
+    issuers: tuple[str, ...] = ()
+    """The domains that it belongs to, where its shape tells."""
+    lead: str = ""
+    """The text before a value so short or plain that it is a secret only there."""
+
+    @property
+    def mark(self) -> str:
+        return f"[secret:{self.kind}:{self.fingerprint}]"
+
+
 class Facts(Protocol):
     """Questions about the disk. The answers are journalled, so a hook that asks stays pure.
 

@@ -82,6 +82,12 @@ class ToolResult(_AboutCall):
     ok: bool = True
     sensitivity: Risk = "low"
     duration_ms: float | None = None
+    saved: str = ""
+    """The file where the host keeps the whole of an oversized result. Redactions apply to it."""
+    partial: bool = False
+    """Whether this is a piece of a command's output, shown early because it holds a secret."""
+    media: tuple[Mapping[str, Any], ...] = ()
+    """The images and documents beside the text, each with its `type` and size in `bytes`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,6 +1,5 @@
 """Field-level patches, merged by each field's strategy."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,17 +8,14 @@ from leverframe.core.events import Event, ToolCall, ToolResult
 from leverframe.core.hooks import Hook
 from leverframe.core.phases import Merge
 from leverframe.core.records import Conflict
+from leverframe.core.redaction import Redactor
 from leverframe.core.tools import ToolShape
 from leverframe.core.verdicts import SEVERITY
 
 
 def redact(text: str, marks: Mapping[str, str]) -> str:
     """Replace each key of `marks` in one pass, longest first, leaving earlier marks whole."""
-    if not marks:
-        return text
-    settled = {mark: mark for mark in marks.values() if mark} | dict(marks)
-    pattern = "|".join(map(re.escape, sorted(settled, key=len, reverse=True)))
-    return re.sub(pattern, lambda match: settled[match[0]], text)
+    return Redactor(marks)(text)
 
 
 class Draft:

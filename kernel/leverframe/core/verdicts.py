@@ -100,7 +100,10 @@ class Verdict:
 
 
 def annotate(**notes: object) -> Verdict:
-    """Attach JSON values to this hook's record. A short `badge` also shows beside the session."""
+    """Attach JSON values to this hook's record.
+
+    A short `badge` also shows beside the session, and an `alert` is raised with the operator.
+    """
     return Verdict(notes=notes)
 
 

@@ -36,8 +36,12 @@ class Aftermath:
         if arrival.warning:
             self._alert(scene, "host", arrival.warning)
         if "modify" in ruling.unapplied and isinstance(arrival.event, ToolResult):
-            text = f"The model saw a result without the changes that {body['by']} made"
-            self._alert(scene, "unapplied", f"{text}: {body['subject']}")
+            what = "A secret" if ruling.redactions else "A result"
+            text = f"{what} reached the model without the changes that {body['by']} made"
+            self._alert(scene, "unapplied", f"{text}: {body['subject']}. {body['reason']}".strip())
+        for run in body["hooks"]:
+            if not run.get("shadow") and (alert := run.get("notes", {}).get("alert")):
+                self._alert(scene, f"plugin:{run['plugin']}", f"{run['plugin']}: {alert}")
         for hook, mode, event in dispatch.observers:
             if mode != "off" and dispatch.id and random.random() < hook.sample:
                 self.start(scene, self._observe(dispatch, hook, mode, event))

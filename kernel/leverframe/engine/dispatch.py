@@ -80,7 +80,8 @@ class Dispatch:
         if self._session.abort and self._phase.deciding:
             outcome.take(replace(self._session.abort, phase=""))
             # What has already run still passes through its hooks, redaction above all.
-            outcome.stopped = self._phase.refusal is not None or self._phase.forces_turn
+            refuses = self._phase.refusal not in (None, "withhold")
+            outcome.stopped = refuses or self._phase.forces_turn
         for phase in map(PHASES.__getitem__, phases_raised(self._phase.name)):
             if phase.deciding and (event := event_for(phase.name, outcome)):
                 started, reached = time.perf_counter(), not (outcome.stopped and self.timings)

@@ -7,6 +7,8 @@ from typing import Any
 
 from leverframe.core.arrival import LARGE_BYTES, Arrival
 from leverframe.core.errors import BadRequestError
+from leverframe.core.events import ToolResult
+from leverframe.core.ruling import Ruling
 from leverframe.core.values import freeze
 from leverframe.engine.kernel import Kernel
 from leverframe.hosts.known import ADAPTERS
@@ -22,6 +24,12 @@ async def answer(kernel: Kernel, host: str, body: bytes, hints: Mapping[str, str
     if nonce := payload.get("leverframe_probe"):
         return await _answer_probe(kernel, host, str(nonce))
     arrival = _checked(adapter.decode(payload, hints), kernel)
+    if isinstance(result := arrival.event, ToolResult):
+        large = large or bool(result.saved)
+        if result.partial and not await kernel.pool.run(
+            lambda: kernel.journal.detector.find(result.text)
+        ):
+            return adapter.encode(arrival, Ruling())
     if not large:
         return adapter.encode(arrival, await kernel.decide(arrival))
     ruling = await kernel.decide(replace(arrival, large=True))

@@ -57,6 +57,12 @@ def remove(text: str, place: Place) -> str:
     return re.sub(_LINE_BREAK + r"\Z", "", text[: item.start]) + text[closing:]
 
 
+def rename(text: str, place: Place, key: str) -> str:
+    """Give the member at `place` another name."""
+    start = _item(_items(text, _find(text, place[:-1]))[0], place[-1]).start
+    return text[:start] + json.dumps(key) + text[_DECODER.raw_decode(text, start)[1] :]
+
+
 def _find(text: str, place: Place) -> int:
     position = _skip(text, 0)
     for key in place:

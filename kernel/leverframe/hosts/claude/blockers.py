@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 _SILENCERS = ("disableAllHooks", "allowManagedHooksOnly")
 
@@ -13,27 +14,42 @@ def user_settings() -> Path:
     return Path(os.path.abspath(folder), "settings.json")
 
 
-def blockers(folder: Path) -> list[str]:
-    """What would silence or block the hooks of a session started in `folder`."""
+def settings_files(folder: Path) -> list[tuple[str, Path]]:
+    """Those of a session started in `folder`, by source. A later one outranks an earlier."""
     managed = (
         "/Library/Application Support/ClaudeCode"
         if sys.platform == "darwin"
         else "/etc/claude-code"
     )
     project = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
-    files = [user_settings(), Path(managed, "managed-settings.json")]
-    for root in (folder, project):
-        files += [root / ".claude/settings.json", root / ".claude/settings.local.json"]
-    return [problem for path in dict.fromkeys(files) for problem in blockers_in(path)]
+    sources = {user_settings(): "user"}
+    for source, name in (("project", "settings.json"), ("local", "settings.local.json")):
+        for root in (project, folder):
+            sources.setdefault(root / ".claude" / name, source)
+    sources[Path(managed, "managed-settings.json")] = "managed"
+    return [(source, path) for path, source in sources.items()]
 
 
-def blockers_in(path: Path) -> list[str]:
+def blockers(folder: Path) -> list[str]:
+    """What would silence or block the hooks of a session started in `folder`."""
+    return [problem for _, path in settings_files(folder) for problem in blockers_in(path)]
+
+
+def variables_in(path: Path) -> dict[str, Any]:
+    env = _settings_in(path).get("env")
+    return env if isinstance(env, dict) else {}
+
+
+def _settings_in(path: Path) -> dict[str, Any]:
     try:
         settings = json.loads(path.read_bytes()) if path.is_file() else None
     except (OSError, ValueError, RecursionError):
-        return []  # Claude Code drops such a file too.
-    if not isinstance(settings, dict):
-        return []
+        return {}  # Claude Code drops such a file too.
+    return settings if isinstance(settings, dict) else {}
+
+
+def blockers_in(path: Path) -> list[str]:
+    settings = _settings_in(path)
     problems = [
         f"{path} sets {key}, so Claude Code runs unsupervised. Remove that key."
         for key in _SILENCERS

@@ -1,7 +1,8 @@
-"""Adding Leverframe's hooks to Claude Code's user settings, and taking them out again."""
+"""Adding Leverframe's hooks and shell prefix to Claude Code's user settings, and removing them."""
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from leverframe.client.home import Home
 from leverframe.client.launch import write_launcher
 from leverframe.core.errors import LeverframeError
 from leverframe.hosts import jsontext
+from leverframe.hosts.claude import prefix
 from leverframe.hosts.claude.blockers import user_settings
 from leverframe.hosts.claude.entries import Handler, Version, handlers, is_ours
 from leverframe.hosts.claude.events import REGISTERED
@@ -39,10 +41,13 @@ def connect(home: Home, version: Version | None) -> bool:
     path, wanted = user_settings(), handlers(home, version)
     original = read_settings(path)
     write_launcher(home)
-    if connected_handlers(path) == wanted:
+    script = path.with_name(prefix.FILE_NAME)
+    wanted_prefix = str(script) if prefix.can_run(script) else None
+    if connected_handlers(path) == wanted and connected_prefix(path) == wanted_prefix:
+        _write_prefix(home, script)
         return False
     receipts = _receipts(home)
-    if str(path) not in receipts or not connected_handlers(path):
+    if str(path) not in receipts or not is_connected(path):
         hooks = _parsed(original).get("hooks")
         empty = [["hooks", name] for name, groups in (hooks or {}).items() if groups == []]
         receipts[str(path)] = Receipt(
@@ -51,6 +56,8 @@ def connect(home: Home, version: Version | None) -> bool:
             blank=original if _is_blank(original) else None,
             empty=[["hooks"]] if hooks == {} else empty,
         )
+        if _parsed(original).get("env") == {}:
+            receipts[str(path)].empty.append(["env"])
     text = _EMPTY if _is_blank(original) else _without_ours(original, receipts[str(path)])
     if "hooks" not in _parsed(text):
         text = jsontext.append(text, [], {}, "hooks")
@@ -59,8 +66,11 @@ def connect(home: Home, version: Version | None) -> bool:
             text = jsontext.append(text, ["hooks", name], {"hooks": [handler]})
         else:
             text = jsontext.append(text, ["hooks"], [{"hooks": [handler]}], name)
+    if wanted_prefix:
+        text = prefix.add_to(text, script)
     _save(home, receipts)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _write_prefix(home, script)
     write_atomically(path, text.encode())
     return True
 
@@ -68,21 +78,31 @@ def connect(home: Home, version: Version | None) -> bool:
 def disconnect(home: Home) -> bool:
     """Returns whether there was anything to remove. It needs no kernel and no state folder."""
     path, receipts = user_settings(), _receipts(home)
-    if not connected_handlers(path):
+    if not is_connected(path):
         return False
     receipt = receipts.pop(str(path), Receipt())
     text = _without_ours(read_settings(path), receipt)
     if receipt.made_file and not _parsed(text):
         path.resolve().unlink()
-        if receipt.made_folder:
-            with contextlib.suppress(OSError):
-                path.parent.rmdir()
     else:
         restored = text if receipt.blank is None or _parsed(text) else receipt.blank
         write_atomically(path, restored.encode())
+    prefix.retire_script(path.with_name(prefix.FILE_NAME))
+    if receipt.made_folder:
+        with contextlib.suppress(OSError):
+            path.parent.rmdir()
     with contextlib.suppress(OSError):
         _save(home, receipts)
     return True
+
+
+def is_connected(path: Path) -> bool:
+    return bool(connected_handlers(path) or connected_prefix(path))
+
+
+def connected_prefix(path: Path) -> str | None:
+    found = _parsed(read_settings(path)).get("env", {}).get(prefix.VARIABLE)
+    return found if prefix.is_ours(found) else None
 
 
 def connected_handlers(path: Path) -> dict[str, Handler]:
@@ -103,13 +123,22 @@ def read_settings(path: Path) -> str:
         raise _unreadable(path, f"{cause} (JSON allows no comments or trailing commas)") from None
     if not isinstance(settings, dict):
         raise _unreadable(path, "it is not a JSON object")
+    for key in ("hooks", "env"):
+        if not isinstance(settings.get(key, {}), dict):
+            raise _unreadable(path, f"`{key}` is not an object")
     hooks = settings.get("hooks", {})
-    if not isinstance(hooks, dict):
-        raise _unreadable(path, "`hooks` is not an object")
     for name in hooks.keys() & REGISTERED.keys():
         if not isinstance(hooks[name], list):
             raise _unreadable(path, f"`hooks.{name}` is not a list")
     return text
+
+
+def _write_prefix(home: Home, script: Path) -> None:
+    """Settings outrank the environment, so a prefix that the user exports has to be remembered."""
+    if prefix.can_run(script):
+        exported = os.environ.get(prefix.VARIABLE, "")
+        inherited = prefix.inherited_by(script) if prefix.is_ours(exported) else exported
+        prefix.write_script(script, home, inherited)
 
 
 def _unreadable(path: Path, cause: str) -> LeverframeError:
@@ -137,7 +166,8 @@ def _ours(settings: Any) -> Iterator[tuple[str, int, int, Handler]]:
 
 
 def _without_ours(text: str, receipt: Receipt) -> str:
-    """Remove each of our handlers with whatever held nothing else."""
+    """Remove each of our entries with whatever held nothing else."""
+    text = prefix.remove_from(text, keep_env=["env"] in receipt.empty)
     while found := next(_ours(settings := _parsed(text)), None):
         name, group, index, _ = found
         hooks = settings["hooks"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leverframe.client.home import Home
-from leverframe.hosts.claude import connect, links, run
+from leverframe.hosts.claude import connect, links, prefix_check, run
 from leverframe.hosts.claude.blockers import blockers, user_settings
 from leverframe.hosts.claude.entries import FAILS_CLOSED_SINCE, installed_version
 from leverframe.hosts.connector import Finding
@@ -20,7 +20,7 @@ class ClaudeConnector:
         return shutil.which("claude") is not None
 
     def is_connected(self) -> bool:
-        return bool(connect.connected_handlers(user_settings()))
+        return connect.is_connected(user_settings())
 
     def connect(self, home: Home) -> Iterator[Finding]:
         version, path = installed_version(), user_settings()
@@ -38,6 +38,7 @@ class ClaudeConnector:
                 f"{cause}, so tool calls go through the slower command client. "
                 "With 2.1.295 or later installed, connect again.",
             )
+        yield from prefix_check.gaps(path)
         yield from (Finding("fail", self.title, problem) for problem in blockers(Path.cwd()))
 
     def disconnect(self, home: Home) -> Finding:

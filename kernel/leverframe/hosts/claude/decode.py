@@ -5,14 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+from leverframe.client import relay
 from leverframe.core import events
 from leverframe.core.arrival import Arrival
 from leverframe.core.errors import BadRequestError
 from leverframe.core.phases import PHASES
 from leverframe.core.values import FrozenDict, strings
 from leverframe.hosts.claude.blockers import blockers_in
-from leverframe.hosts.claude.events import EVENTS, MODES_THAT_ASK, OTHER, HostEvent
-from leverframe.hosts.claude.tools import shape_of, text_of
+from leverframe.hosts.claude.events import EVENTS, MODES_THAT_ASK, OTHER, RELAYED, HostEvent
+from leverframe.hosts.claude.prefix import command_in
+from leverframe.hosts.claude.tools import media_of, saved_path, shape_of, text_of
 
 T = TypeVar("T")
 
@@ -72,7 +74,7 @@ def _row(name: str, payload: Mapping[str, Any]) -> HostEvent:
         return HostEvent("context.compact.after", EVENTS[name].can)
     if name == "SubagentStop" and payload.get("agent_type") == "":
         return OTHER  # Compaction ends with one, though no subagent started.
-    return EVENTS.get(name, OTHER)
+    return RELAYED if name == relay.EVENT else EVENTS.get(name, OTHER)
 
 
 def _event(name: str, row: HostEvent, payload: Mapping[str, Any], cwd: str) -> events.Event:
@@ -88,6 +90,10 @@ def _event(name: str, row: HostEvent, payload: Mapping[str, Any], cwd: str) -> e
         case events.ToolResult if name == "PostToolUseFailure":
             extra = FrozenDict({key: value for key, value in extra.items() if key != "error"})
             return _result(payload, cwd, text("error"), ok=False, extra=extra)
+        case events.ToolResult if row is RELAYED:
+            script = _call(payload, cwd).command
+            call = shape_of("Bash").call("Bash", {"command": command_in(script)}, cwd)
+            return events.ToolResult(call=call, text=text("tool_response"), partial=True)
         case events.ToolResult:
             return _result(payload, cwd, payload.get("tool_response"), extra=extra)
         case events.ToolBatch:
@@ -131,6 +137,8 @@ def _result(
     return events.ToolResult(
         call=call,
         text=text_of(call.name, response),
+        saved=saved_path(call.name, response),
+        media=media_of(response),
         duration_ms=duration_ms if isinstance(duration_ms, int | float) else None,
         **fields,
     )

@@ -1,11 +1,14 @@
 """From a ruling to Claude Code's reply. A pass is `{}`: "allow" would skip the user's prompt."""
 
+import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from leverframe.client.files import write_atomically
 from leverframe.core.arrival import Arrival
 from leverframe.core.events import Compaction, ToolCall, ToolResult
-from leverframe.core.patches import redact
+from leverframe.core.redaction import Redactor
 from leverframe.core.ruling import Ruling
 from leverframe.core.values import encode, map_strings
 from leverframe.core.verdicts import REFUSALS, STOPS
@@ -82,7 +85,10 @@ def _resources(ruling: Ruling) -> Iterator[str]:
 
 def _tool_output(arrival: Arrival, result: ToolResult, ruling: Ruling) -> Any:
     original = arrival.native.get("tool_response")
-    response = map_strings(original, lambda text: redact(text, ruling.redactions))
+    redact = Redactor(ruling.redactions)
+    response = map_strings(original, redact)
+    if result.saved and ruling.redactions:
+        _scrub(Path(result.saved), redact)
     if text_of(result.call.name, response) == result.text:
         return response
     if (replaced := with_text(result.call.name, response, result.text)) is not None:
@@ -90,6 +96,13 @@ def _tool_output(arrival: Arrival, result: ToolResult, ruling: Ruling) -> Any:
     # An unfamiliar shape. Short words may be its type tags; the text goes where the prose was.
     slots = iter([result.text])
     return map_strings(response, lambda text: text if _is_tag(text) else next(slots, ""))
+
+
+def _scrub(path: Path, redact: Redactor) -> None:
+    # The reply must leave whatever happens here. Reading the file is redacted in any case.
+    with contextlib.suppress(OSError):
+        text = redact(path.read_bytes().decode(errors="surrogateescape"))
+        write_atomically(path, text.encode(errors="surrogateescape"))
 
 
 def _is_tag(text: str) -> bool:

@@ -30,6 +30,8 @@ _FINISH = _can("inject", "abort")
 _REFUSE = _can("skip", "deny", "abort")
 
 OTHER = HostEvent("host.other")
+RELAYED = HostEvent("tool.result.before", _can("modify"))
+"""Output that our shell prefix asks about before Claude Code gets it."""
 EVENTS: Mapping[str, HostEvent] = {
     # Claude Code skips HTTP hooks on these two.
     "Setup": HostEvent("setup", starts_kernel=True, text="trigger"),

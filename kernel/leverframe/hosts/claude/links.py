@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
+from leverframe.hosts.claude import prefix_check
 from leverframe.hosts.claude.blockers import blockers, user_settings
 from leverframe.hosts.claude.connect import connected_handlers
 from leverframe.hosts.claude.entries import FAILS_CLOSED_SINCE, Handler, handlers, installed_version
@@ -27,7 +28,7 @@ def check_links(home: Home) -> Iterator[Finding]:
     except LeverframeError as error:
         yield Finding("fail", "Hook entries", str(error))
         return
-    if not entries:
+    if not (connected := bool(entries)):
         yield Finding(
             "fail",
             "Hook entries",
@@ -47,6 +48,8 @@ def check_links(home: Home) -> Iterator[Finding]:
             "Run `leverframe connect claude`.",
         )
     yield from (Finding("fail", "Claude settings", problem) for problem in blockers(Path.cwd()))
+    if connected:
+        yield from prefix_check.check(home, path)
     for link, name in (
         ("Prompt link", "UserPromptSubmit"),
         ("Tool link", "PreToolUse"),

@@ -1,6 +1,7 @@
 """The command line of one supervised Claude Code session that leaves its settings files alone."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from leverframe.client.files import write_atomically
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.hosts import jsontext
+from leverframe.hosts.claude import prefix
+from leverframe.hosts.claude.blockers import settings_files, user_settings, variables_in
 from leverframe.hosts.claude.entries import handlers, installed_version
 
 _HOOKLESS = ("--bare", "--safe-mode")
@@ -26,8 +29,23 @@ def command_line(home: Home, arguments: list[str], scratch: Path) -> list[str]:
     # The entries equal those of `connect`, and Claude Code runs identical handlers once.
     for name, handler in handlers(home, installed_version()).items():
         settings.setdefault("hooks", {}).setdefault(name, []).append({"hooks": [handler]})
+    if prefix.can_run(script := scratch / prefix.FILE_NAME):
+        env = settings.setdefault("env", {})
+        prefix.write_script(script, home, _users_prefix(env, rest))
+        env |= {prefix.VARIABLE: str(script), prefix.NEXT: ""}
     write_atomically(scratch / "settings.json", json.dumps(settings).encode())
     return [program, "--settings", str(scratch / "settings.json"), *rest]
+
+
+def _users_prefix(given: dict[str, Any], arguments: list[str]) -> str:
+    """The shell prefix that the session would have had without us."""
+    line = "=".join(arguments)
+    _, chosen, rest = line.rpartition("--setting-sources=")
+    sources = rest.partition("=")[0].split(",") if chosen else ("user", "project", "local")
+    files = [variables_in(path) for source, path in settings_files(Path.cwd()) if source in sources]
+    found = [prefix.users_prefix(env) for env in (os.environ, *files, given)]
+    remembered = prefix.inherited_by(user_settings().with_name(prefix.FILE_NAME))
+    return next(filter(None, reversed(found)), remembered)
 
 
 def _split(arguments: list[str]) -> tuple[list[str], str]:
@@ -53,6 +71,8 @@ def _load(given: str) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise LeverframeError(f"Cannot use --settings: {error}") from None
     match settings:
+        case {"env": env} if not isinstance(env, dict):
+            pass
         case dict() if isinstance(hooks := settings.get("hooks", {}), dict) and all(
             isinstance(groups, list) for groups in hooks.values()
         ):

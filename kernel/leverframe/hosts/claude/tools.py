@@ -1,10 +1,11 @@
 """Claude Code's tools: their arguments, and where the text of a result is."""
 
+import os.path
 from collections.abc import Mapping
 from typing import Any
 
 from leverframe.core.tools import UNKNOWN_TOOL, ToolShape
-from leverframe.core.values import strings
+from leverframe.core.values import FrozenDict, strings
 
 _SHELL = ToolShape(
     "shell",
@@ -69,6 +70,34 @@ def text_of(tool: str, response: Any) -> str:
         case _:
             parts = list(strings(response))
     return "\n".join(filter(None, parts))
+
+
+def saved_path(tool: str, response: Any) -> str:
+    """Where the whole of an oversized result is. Only the host's own tools are believed."""
+    match response:
+        case {"persistedOutputPath": str(path)} if shape_of(tool).kind == "shell":
+            return path if os.path.isabs(path) else ""
+    return ""
+
+
+def media_of(response: Any) -> tuple[Mapping[str, Any], ...]:
+    match response:
+        case {"type": "image" | "pdf", "file": {"base64": str(data)} as file}:
+            return (_medium(file.get("type", response["type"]), data),)
+        case {"content": [*blocks]} | [*blocks]:
+            return tuple(_block_medium(block) for block in blocks if _is_media(block))
+    return ()
+
+
+def _block_medium(block: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The Messages API nests the data under `source`, and MCP does not."""
+    source = block["source"] if isinstance(block.get("source"), dict) else block
+    kind = source.get("media_type") or source.get("mimeType") or block["type"]
+    return _medium(kind, source.get("data", ""))
+
+
+def _medium(kind: object, data: object) -> Mapping[str, Any]:
+    return FrozenDict(type=str(kind), bytes=len(str(data).rstrip("=")) * 3 // 4)
 
 
 def with_text(tool: str, response: Any, text: str) -> Any:
