@@ -1,7 +1,8 @@
-"""`log` and `verify`. They read the journal itself, so they need no kernel."""
+"""`log`, `why` and `verify`. They read the journal itself, so they need no kernel."""
 
 import contextlib
 import json
+import shutil
 import sqlite3
 import time
 from argparse import Namespace
@@ -33,6 +34,19 @@ def log(home: Home, arguments: Namespace) -> None:
                 say_json(record)
             else:
                 say(visible(_line(record)))
+
+
+def why(home: Home, arguments: Namespace) -> None:
+    with _reader(home) as reader:
+        record, detail = reader.record(arguments.id), reader.detail(arguments.id)
+    if arguments.json:
+        say_json({**record, "detail": detail})
+        return
+    # Rich takes longer to load than the rest of these commands take to run.
+    from leverframe_console.pages.decision import explanation
+
+    for row in explanation(record, detail, max(60, shutil.get_terminal_size((100, 0)).columns)):
+        say(row.plain.rstrip())
 
 
 def verify(home: Home, _: Namespace) -> None:

@@ -35,6 +35,7 @@ def build() -> argparse.ArgumentParser:
         help="show the version and exit",
     )
     parser.set_defaults(handler="screen.console")
+    _console_options(parser, False)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
     def command(
@@ -48,7 +49,8 @@ def build() -> argparse.ArgumentParser:
             sub.add_argument("-y", "--yes", action="store_true", help="do not ask to confirm")
         return sub
 
-    command("demo", "screen.demo", "Watch scripted agents on a real kernel; they execute nothing")
+    sub = command("demo", "screen.demo", "Watch scripted agents on a real kernel; they run nothing")
+    _console_options(sub, argparse.SUPPRESS)
 
     sub = command("run", "hosts.run", "Start one supervised agent, leaving its settings alone")
     sub.add_argument("host", choices=HOSTS)
@@ -89,23 +91,49 @@ def build() -> argparse.ArgumentParser:
                 "--shadow", dest="mode", action="store_const", const="shadow", help=shadow
             )
 
-    command("approvals", "steering.approvals", "List the calls that wait for you", lists=True)
-    command("approve", "steering.send", "Allow a waiting call", changes=True).add_argument("id")
+    command("undo", "switches.undo", "Take back the last switch", changes=True)
+    command("switches", "lists.switches", "List the switches that have been flipped", lists=True)
+    command("breakers", "lists.breakers", "List the circuit breakers", lists=True)
+    sub = command("breaker", "switches.breaker", "Try, reset or force open a breaker", changes=True)
+    sub.add_argument("action", choices=("try", "reset", "open"))
+    sub.add_argument("hook", metavar="HOOK", help="PLUGIN/HOOK, or PLUGIN for all of its hooks")
+    command("alerts", "lists.alerts", "List the alerts", lists=True)
+    sub = command("acknowledge", "steering.send", "Take an alert down", changes=True)
+    sub.add_argument("key")
+
+    command("approvals", "lists.approvals", "List the calls that wait for you", lists=True)
+    sub = command("approve", "steering.send", "Allow a waiting call", changes=True)
+    sub.add_argument("id")
+    sub.add_argument(
+        "--scope",
+        choices=("once", "session", "always"),
+        default="once",
+        help="also allow this rule and target for the session, or always in its repository",
+    )
     sub = command("deny", "steering.send", "Refuse a waiting call", changes=True)
     sub.add_argument("id")
     sub.add_argument("-m", "--message", default="", help="what to tell the agent")
+    sub = command(
+        "retry", "steering.retry", "Allow a refused call once, on its retry", changes=True
+    )
+    sub.add_argument("id", type=count, help="the decision that refused it")
+    command("grants", "lists.grants", "List the standing permissions", lists=True)
+    command("revoke", "steering.send", "Take a grant back", changes=True).add_argument("id")
 
-    command("sessions", "steering.sessions", "List the sessions", lists=True)
+    command("sessions", "lists.sessions", "List the sessions", lists=True)
     for name, summary in (
         ("pause", "Hold a session's next tool call"),
         ("resume", "End a pause, or release an abort"),
-        ("abort", "End a session's run"),
         ("say", "Send a session's agent a message"),
     ):
         sub = command(name, "steering.send", summary, changes=True)
         sub.add_argument("session", help="its id, or the start of it")
         if name == "say":
             sub.add_argument("text")
+    sub = command("abort", "steering.abort", "End a session's run", changes=True)
+    which = sub.add_mutually_exclusive_group(required=True)
+    which.add_argument("session", nargs="?", help="its id, or the start of it")
+    which.add_argument("--all", action="store_true", help="every live session")
 
     plugin = commands.add_parser("plugin", help="Work with plugins")
     sub = plugin.add_subparsers(required=True, metavar="COMMAND").add_parser(
@@ -118,8 +146,21 @@ def build() -> argparse.ArgumentParser:
     sub.add_argument("--session", default="", metavar="S", help="only this session's")
     sub.add_argument("-n", "--last", type=count, metavar="N", help="only the newest N")
     sub.add_argument("--all", action="store_true", help="switches, breakers and alerts too")
+    sub = command("why", "journal.why", "Explain a decision, or show a whole request", lists=True)
+    sub.add_argument("id", type=count)
     command("verify", "journal.verify", "Check the journal's hash chain")
+
+    sub = command("completion", "completion.script", "Print a shell's completion script")
+    sub.add_argument("shell", choices=("bash", "zsh", "fish"))
     return parser
+
+
+def _console_options(parser: argparse.ArgumentParser, default: object) -> None:
+    for flag, summary in (
+        ("--read-only", "watch, but change nothing and hold no call"),
+        ("--no-mouse", "leave the mouse to the terminal, for selecting text"),
+    ):
+        parser.add_argument(flag, action="store_true", default=default, help=summary)
 
 
 def duration(text: str) -> float:

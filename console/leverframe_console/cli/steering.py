@@ -1,46 +1,27 @@
-"""Sessions and the queue of approvals."""
+"""Steering sessions, and answering requests."""
 
 from argparse import Namespace
 
 from leverframe.client.control import Control
 from leverframe.client.home import Home
-from leverframe.core.status import Status
-from leverframe_console.cli.output import say, say_json, say_table
+from leverframe_console.cli.confirm import call_confirmed
+from leverframe_console.cli.output import say
+
+_OWN = ("handler", "command", "yes", "read_only", "no_mouse")
 
 
 def send(home: Home, arguments: Namespace) -> None:
     """For each command whose arguments are those of the control with its name."""
-    given = {k: v for k, v in vars(arguments).items() if k not in ("handler", "command", "yes")}
+    given = {name: value for name, value in vars(arguments).items() if name not in _OWN}
     say(Control(home).call(arguments.command, **given))
 
 
-def sessions(home: Home, arguments: Namespace) -> None:
-    state: Status = Control(home).call("status")
-    if arguments.json:
-        say_json(*state["sessions"])
-    elif not state["sessions"]:
-        say("No sessions yet. Start one with `leverframe run claude`.")
+def abort(home: Home, arguments: Namespace) -> None:
+    if arguments.all:
+        say(call_confirmed(Control(home), "abort_all", arguments.yes))
     else:
-        columns = ("id", "host", "state", "events", "refused", "project")
-        rows = ([dict(session)[name] for name in columns] for session in state["sessions"])
-        say_table([[name.upper() for name in columns], *rows])
+        say(Control(home).call("abort", session=arguments.session))
 
 
-def approvals(home: Home, arguments: Namespace) -> None:
-    state: Status = Control(home).call("status")
-    if arguments.json:
-        say_json(*state["approvals"])
-    elif not state["approvals"]:
-        say("Nothing waits for you.")
-    else:
-        rows = (
-            (
-                each["id"],
-                f"{each['expires'] - state['now']:.0f}s",
-                each["session"][:8],
-                ", ".join(ask["by"] for ask in each["asks"]),
-                each["subject"],
-            )
-            for each in state["approvals"]
-        )
-        say_table([("ID", "LEFT", "SESSION", "ASKED BY", "REQUEST"), *rows])
+def retry(home: Home, arguments: Namespace) -> None:
+    say(Control(home).call("allow_retry", decision=arguments.id))

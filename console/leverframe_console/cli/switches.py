@@ -1,4 +1,4 @@
-"""`enable` and `disable`."""
+"""`enable`, `disable`, `undo` and `breaker`."""
 
 from argparse import Namespace
 
@@ -20,3 +20,13 @@ def switch(home: Home, arguments: Namespace) -> None:
             Control(home), "switch", arguments.yes, mode=arguments.mode, **target, **scope
         )
     )
+
+
+def undo(home: Home, arguments: Namespace) -> None:
+    say(call_confirmed(Control(home), "undo", arguments.yes))
+
+
+def breaker(home: Home, arguments: Namespace) -> None:
+    plugin, _, hook = arguments.hook.partition("/")
+    which = {"action": arguments.action, "plugin": plugin, "hook": hook}
+    say(call_confirmed(Control(home), "breaker", arguments.yes, **which))

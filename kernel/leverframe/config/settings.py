@@ -25,6 +25,12 @@ class JournalSettings(Table):
     max_mb: float = Field(default=1024, ge=1)
 
 
+class ConsoleSettings(Table):
+    theme: str = "dark"
+    keys: dict[str, str] = {}
+    """Keys by command id, such as `"sessions.pause" = "P"`. The console checks the names."""
+
+
 class Settings(Table):
     trusted_plugins: list[str] = []
     """Folders of the user's own plugins. They run inside the kernel, unconfined."""
@@ -33,5 +39,6 @@ class Settings(Table):
     approvals: ApprovalSettings = ApprovalSettings()
     breakers: BreakerSettings = BreakerSettings()
     journal: JournalSettings = JournalSettings()
+    console: ConsoleSettings = ConsoleSettings()
     plugins: dict[str, dict[str, Any]] = {}
     """Each plugin's own settings, which its manifest describes."""

@@ -1,0 +1,57 @@
+"""What an action has to work with."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from textual.app import App
+from textual.notifications import SeverityLevel
+
+from leverframe.client.home import Home
+from leverframe.core.errors import UnconfirmedError
+from leverframe_console.dialogs.choice import Confirm
+from leverframe_console.dialogs.dialog import Answer, Dialog
+from leverframe_console.panels.board import Board
+from leverframe_console.source import Source
+from leverframe_console.tracker import Tracker
+from leverframe_console.view import View
+
+Actions = dict[str, Callable[..., Awaitable[None]]]
+
+
+@dataclass
+class Desk:
+    app: App[Any]
+    board: Board
+    view: View
+    source: Source
+    tracker: Tracker
+    home: Home
+    asking: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once a dialog is ready for keys."""
+
+    async def ask(self, dialog: Dialog[Answer]) -> Answer | None:
+        await self.app.push_screen(dialog)
+        self.asking.set()
+        return await dialog.answer
+
+    async def confirm(self, title: str, text: str, deed: str) -> bool:
+        return bool(await self.ask(Confirm(self.view, title, text, deed)))
+
+    async def send(self, command: str, /, **arguments: object) -> None:
+        """Run a control, say what it did, and show the state that the kernel then reports."""
+        done = await self.source.call(command, **arguments)
+        await self.tracker.refresh()
+        self.tell(done)
+
+    async def send_confirmed(self, deed: str, command: str, /, **arguments: object) -> None:
+        """If the kernel wants consent, ask for it in the kernel's own words."""
+        try:
+            await self.send(command, **arguments)
+        except UnconfirmedError as warning:
+            if await self.confirm(f"{deed}?", str(warning), deed):
+                await self.send(command, **arguments, confirmed=True)
+
+    def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        self.app.notify(text, severity=severity, timeout=None if severity == "information" else 15)

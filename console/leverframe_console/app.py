@@ -1,0 +1,176 @@
+"""The console. It wires a source to the board, and keys to actions."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from textual import events
+from textual.app import App
+from textual.binding import Binding
+from textual.notifications import SeverityLevel
+
+from leverframe.client.home import Home
+from leverframe.core.errors import LeverframeError
+from leverframe_console import themes
+from leverframe_console.actions import ACTIONS, Desk, hosts
+from leverframe_console.attention import Attention
+from leverframe_console.commands import COMMANDS, Keymap
+from leverframe_console.dialogs.dialog import Dialog
+from leverframe_console.dialogs.hooks import Hooks
+from leverframe_console.escapes import visible
+from leverframe_console.panels.board import Board
+from leverframe_console.preferences import Preferences
+from leverframe_console.source import Source
+from leverframe_console.tracker import Tracker
+from leverframe_console.view import View
+
+_PRESENT_EVERY_S = 1
+_KEYS_WAIT_S = 0.5
+_LONGEST_TOAST = 600
+
+
+class Console(App[str], inherit_bindings=False):
+    TITLE = "Leverframe"
+    CSS_PATH = "console.tcss"
+    BINDINGS = [Binding("ctrl+q", "quit", priority=True)]
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    NOTIFICATION_TIMEOUT = 4
+
+    def __init__(
+        self, source: Source, view: View, home: Home, settings: Path | None = None
+    ) -> None:
+        """`settings` is the file with the theme and keys, if not the one in `home`."""
+        super().__init__()
+        self.view = view
+        self._source = source
+        self._home = home
+        self._settings = settings or home.config
+        self._attention = Attention(self._write)
+        self._present_at = 0.0
+        self._preferences: Preferences | None = None
+        for theme in (themes.DARK, themes.LIGHT):
+            self.register_theme(theme)
+        self.theme = themes.DARK.name
+        self.board = Board(view)
+        self.tracker = Tracker(source, view, self.board.show_records, self._show_status)
+
+    @cached_property
+    def desk(self) -> Desk:
+        return Desk(self, self.board, self.view, self._source, self.tracker, self._home)
+
+    def get_default_screen(self) -> Board:
+        return self.board
+
+    def on_load(self) -> None:
+        self._read_preferences()
+
+    def on_ready(self) -> None:
+        self.run_worker(self.tracker.run())
+        view = self.view
+        if not (view.status["sessions"] or view.read_only or view.demo):
+            self.run_worker(self._reporting(lambda: hosts.welcome(self.desk)))
+
+    def on_unmount(self) -> None:
+        self._attention.close()
+
+    def on_decisions_near_top(self) -> None:
+        self.tracker.want_older()
+
+    def watch_theme(self) -> None:
+        self.ansi_theme_dark = self.ansi_theme_light = themes.palette(self.current_theme)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseDown) and not self.view.read_only:
+            self._say_present()
+        await super().on_event(event)
+
+    async def action_command(self, id: str) -> None:
+        """Later keys wait until the command is done or has put up its dialog."""
+        self.desk.asking.clear()
+        self.run_worker(self._reporting(lambda: self._run(id)))
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.desk.asking.wait(), _KEYS_WAIT_S)
+
+    async def action_quit(self) -> None:
+        """From a dialog, the question of quitting included, it quits at once."""
+        if self.screen is self.board:
+            await self.action_command("app.quit")
+        else:
+            self.exit()
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """No toast takes markup or escapes, whoever raises it."""
+        text = "\n".join(map(visible, message[:_LONGEST_TOAST].split("\n")))
+        super().notify(text, title=visible(title), severity=severity, timeout=timeout, markup=False)
+
+    async def _run(self, id: str) -> None:
+        command, screen = COMMANDS[id], self.screen
+        if command.shell and self.view.read_only:
+            raise LeverframeError("This console is read-only.")
+        if command.place == "app":
+            await ACTIONS[id](self.desk)
+            return
+        table = screen.list if isinstance(screen, Hooks) else self.board.panels[command.place]
+        if table.selected is not None:
+            await ACTIONS[id](self.desk, table.selected)
+
+    async def _reporting(self, work: Callable[[], Awaitable[Any]]) -> None:
+        try:
+            await work()
+        except (LeverframeError, OSError) as error:
+            self.notify(str(error), severity="warning")
+        finally:
+            self.desk.asking.set()
+
+    def _show_status(self) -> None:
+        self._read_preferences()
+        self.board.show_status()
+        for screen in self.screen_stack:
+            if isinstance(screen, Dialog) and screen.is_mounted:
+                screen.show_status()
+        self._attention.update(self.view)
+
+    def _read_preferences(self) -> None:
+        """A saved change applies at once. A broken file changes nothing."""
+        found = Preferences.read(self._settings)
+        if found is None or found == self._preferences:
+            return
+        self._preferences = found
+        self.view.keys = Keymap(found.keys)
+        self.set_keymap(self.view.keys.changed)
+        problems = self.view.keys.problems
+        if found.theme in self.available_themes:
+            self.theme = found.theme
+        else:
+            known = ", ".join(sorted(self.available_themes))
+            problems.append(
+                f"console.theme: There is no theme `{found.theme}`. Choose from: {known}."
+            )
+        for problem in problems:
+            self.notify(problem, title=str(self._settings), severity="warning", timeout=30)
+
+    def _say_present(self) -> None:
+        async def say() -> None:
+            with contextlib.suppress(LeverframeError):
+                await self._source.call("present")
+
+        if time.monotonic() - self._present_at > _PRESENT_EVERY_S:
+            self._present_at = time.monotonic()
+            self.run_worker(say())
+
+    def _write(self, sequence: str) -> None:
+        if self._driver and not self.is_headless:
+            self._driver.write(sequence)

@@ -1,0 +1,33 @@
+"""A page to read."""
+
+import json
+
+from textual.widget import Widget
+
+from leverframe_console.commands import bindings
+from leverframe_console.dialogs.dialog import Dialog
+from leverframe_console.view import View
+from leverframe_console.widgets.hints import Hint
+from leverframe_console.widgets.pager import Page
+
+
+class Reader(Dialog[None]):
+    BINDINGS = bindings("page")
+
+    def __init__(self, view: View, title: str, page: Page, data: object = None) -> None:
+        """`data` is what the copy key takes."""
+        super().__init__(view, title, page, classes="-large")
+        self._data = data
+
+    def hints(self) -> list[Hint]:
+        return [*([] if self._data is None else [self.hint("page.copy")]), *super().hints()]
+
+    def action_copy(self) -> None:
+        if self._data is not None:
+            copy(self, self._data)
+
+
+def copy(widget: Widget, data: object) -> None:
+    """In ASCII, so that pasting it into a terminal is safe."""
+    widget.app.copy_to_clipboard(json.dumps(data, indent=2))
+    widget.notify("Copied as JSON, if your terminal lets programs use the clipboard.")

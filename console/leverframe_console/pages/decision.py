@@ -1,0 +1,219 @@
+"""A decision, hook by hook: in brief for the preview, and in full for "why did it do that?"."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from rich.text import Text
+
+from leverframe.core.records import Decision, Detail, HookRun
+from leverframe.core.status import HookStatus
+from leverframe.core.switches import Target
+from leverframe_console import wording
+from leverframe_console.pages.events import warnings, whole_event
+from leverframe_console.pages.layout import Rows, as_text, beside, diff, field, heading, quoted
+from leverframe_console.text import Part, fitted, plain, wrapped
+from leverframe_console.view import View
+
+_NO_HOOKS = ("No hook is registered for this event.", "dim")
+_WHY_NOT = {
+    "off": "A switch had it off.",
+    "not-reached": "The chain had already stopped.",
+}
+
+
+def brief(view: View, record: Any, width: int) -> Rows:
+    if record["kind"] != "decision":
+        for ask in record.get("asks", ()):
+            yield from wrapped(width, (f"{ask['by']}: ", "bold"), ask["reason"])
+        yield from wrapped(width, (record["text"], "dim" if "asks" in record else ""))
+        return
+    runs = [*record["hooks"], *view.feed.observed.get(record["id"], ())]
+    if record["verdict"] != "continue":
+        yield from wrapped(width, *_verdict(record))
+        for text, style in ((record["reason"], ""), (record["note"], "yellow")):
+            yield from wrapped(width, (text, style)) if text else ()
+    else:
+        yield plain(*_verdict(record), (f"  {record['phase']}", "dim"))
+    yield plain(("─" * width, "dim"))
+    for number, run in enumerate(runs, 1):
+        word = plain(wording.outcome(run))
+        time = fitted(plain((_time(run), "dim")), 7, right=True)
+        name = plain((f"{number} ", "dim"), run["plugin"])
+        room = max(10 if _time(run) else 17, word.cell_len)
+        row = fitted(name, min(26, width - (room + 7 if _time(run) else room) - 1)) + " "
+        yield row + fitted(word, room) + (time if _time(run) else "")
+    if not runs:
+        yield from wrapped(width, _NO_HOOKS)
+
+
+def explanation(record: Any, detail: Detail, width: int, view: View | None = None) -> Rows:
+    """A view adds what is not in the record: the observers, and the reasons for the order."""
+    if record["kind"] == "decision":
+        yield from _full(view, record, detail, width)
+        return
+    yield from field(width, "When", wording.date(record["time"]))
+    yield from field(width, "Session", record["session"])
+    if "run" in record:
+        yield _run_line(record["run"], width, plain())
+        yield from _remarks(record["run"], width)
+    for ask in record.get("asks", ()):
+        yield from field(width, "Asked by", (ask["by"], "bold"), f": {ask['reason']}")
+    if event := detail.get("event"):
+        yield from warnings(width, event)
+        yield from whole_event(width, event)
+    else:
+        yield from field(width, record["kind"].capitalize(), record.get("text", ""))
+
+
+def _full(view: View | None, record: Decision, detail: Detail, width: int) -> Rows:
+    yield from _summary(record, width)
+    event, patched = detail.get("event"), detail.get("patched")
+    yield from heading("Hooks", "in the order that they ran")
+    yield from _waterfall(record["hooks"], width)
+    if view and (ordered := _order(view, record["hooks"])):
+        yield from heading("Order", "why each runs before the next, as the plugins are now")
+        for hook in ordered:
+            name = fitted(
+                plain("  ", hook["plugin"], (f"/{hook['hook']}", "dim")), _name_width(width)
+            )
+            yield from wrapped(width, (hook["why_before_next"], "dim"), lead=f"{name.plain} ")
+    if view and (observers := view.feed.observed.get(record["id"])):
+        yield from heading("Observers", "after the reply had left")
+        for run in observers:
+            yield _run_line(run, width, plain())
+            yield from _remarks(run, width)
+    if record["conflicts"]:
+        yield from heading("Conflicts", "these patches were dropped")
+    for lost in record["conflicts"]:
+        who = f"{lost['plugin']}/{lost['hook']}"
+        yield from wrapped(width, (who, "bold"), f" lost {lost['field']}: {lost['reason']}")
+    yield from heading("Event", "as the host sent it")
+    yield from whole_event(width, event) if event else quoted(width, record["subject"])
+    if event and patched:
+        yield from _patches(record["hooks"], event, patched, width)
+    if event and "call" in event and "text" in event:
+        seen = patched if patched and record["applied"] != "continue" else event
+        yield from _result(event["text"], seen["text"], width)
+    if told := detail.get("told"):
+        yield from heading("The agent was told")
+        for text in told:
+            yield from quoted(width, text)
+    for title, key in (("Contributions", "contributions"), ("Facts that hooks asked for", "facts")):
+        if value := detail.get(key):
+            yield from heading(title)
+            yield from quoted(width, as_text(value))
+
+
+def _verdict(record: Decision) -> list[Part]:
+    parts: list[Part] = [wording.VERDICTS[record["verdict"]]]
+    if record["by"]:
+        parts += [(" by ", "dim"), (record["by"], "bold")]
+    if record["applied"] != record["verdict"]:
+        parts += [(", then ", "dim"), wording.VERDICTS[record["applied"]]]
+    return parts
+
+
+def _summary(record: Decision, width: int) -> Rows:
+    yield from field(width, "Verdict", *_verdict(record))
+    yield from field(width, "About", record["subject"].partition("\n")[0][: 2 * width])
+    yield from field(width, "Reason", record["reason"])
+    if record["rule"]:
+        yield from field(
+            width, "Rule", record["rule"], (", risk ", "dim"), wording.RISKS[record["risk"]]
+        )
+    did = f"{record['host']} was told: {record['applied']}. "
+    yield from field(width, "Applied", did, (record["note"], "yellow"))
+    agent = f", subagent {record['agent']}" if record["agent"] else ""
+    yield from field(width, "Session", record["session"], (agent, "dim"))
+    total = wording.latency(sum(record["phases"].values()))
+    yield from field(width, "When", f"{wording.date(record['time'])}, decided in {total}")
+
+
+def _waterfall(runs: Sequence[HookRun], width: int) -> Rows:
+    total_ms, start_ms = sum(run["duration_ms"] for run in runs) or 1, 0.0
+    room = max(0, width - _name_width(width) - 29)
+    for index, run in enumerate(runs):
+        if not index or run["phase"] != runs[index - 1]["phase"]:
+            yield plain((run["phase"], "cyan"))
+        offset = max(0, min(room - 1, round(start_ms / total_ms * room)))
+        length = min(room - offset, max(1, round(run["duration_ms"] / total_ms * room)))
+        colour = wording.outcome(run)[1]
+        bar = plain(" " * offset, ("━" * length * bool(run["duration_ms"]), colour))
+        start_ms += run["duration_ms"]
+        yield _run_line(run, width, bar)
+        yield from _remarks(run, width)
+    if not runs:
+        yield from wrapped(width, _NO_HOOKS)
+
+
+def _order(view: View, runs: Sequence[HookRun]) -> list[HookStatus]:
+    """The hooks that another followed in their phase."""
+    return [
+        hook
+        for run, after in pairwise(runs)
+        if run["phase"] == after["phase"]
+        for hook in view.hooks(Target(run["plugin"], run["phase"], run["hook"]))
+    ]
+
+
+def _name_width(width: int) -> int:
+    return min(36, width - 29)
+
+
+def _run_line(run: HookRun, width: int, bar: Text) -> Text:
+    name = fitted(plain("  ", run["plugin"], (f"/{run['hook']}", "dim")), _name_width(width))
+    time = fitted(plain(_time(run)), 7, right=True)
+    return name + " " + fitted(plain(wording.outcome(run)), 19) + time + "  " + bar
+
+
+def _remarks(run: HookRun, width: int) -> Rows:
+    reason = run.get("reason") or _WHY_NOT.get(run["status"], "")
+    rule = f"{run['rule']}: " if run.get("rule") else ""
+    if run["status"] != "ok" and run["verdict"]:
+        reason += f" (counted as {run['verdict']})"
+    if rule or reason:
+        yield from wrapped(width, (rule, "bold"), (reason, "dim"), lead="    ")
+    for name, value in run.get("notes", {}).items():
+        for item in value if isinstance(value, list) else [value]:
+            yield from wrapped(width, (f"{name}: {as_text(item)}", "dim"), lead="    ")
+    if "traceback" in run:
+        yield from wrapped(width, (run["traceback"].rstrip(), "red"), lead=("    │ ", "dim"))
+
+
+def _time(run: HookRun) -> str:
+    return wording.latency(run["duration_ms"]) if run["duration_ms"] else ""
+
+
+def _patches(
+    runs: Sequence[HookRun], event: Mapping[str, Any], patched: Mapping[str, Any], width: int
+) -> Rows:
+    """A redaction shows as the change that it made to the text."""
+    authors: dict[str, Counter[str]] = {}
+    for run in runs:
+        for name in () if run.get("shadow") else run.get("patched", ()):
+            authors.setdefault("text" if name == "redact" else name, Counter())[run["plugin"]] += 1
+    for name, plugins in authors.items():
+        yield from heading(f"Patch to {name}", f"by {', then '.join(plugins)}")
+        before, after = _value(event, name), _value(patched, name)
+        yield from diff(width, before, after)
+        if before == after:
+            yield from wrapped(width, ("The change is inside a secret, which is masked.", "dim"))
+
+
+def _value(event: Mapping[str, Any], name: str) -> str:
+    table, dot, key = name.partition(".")
+    value = event.get(table, {}).get(key) if dot else event.get(name)
+    return "" if value is None else as_text(value)
+
+
+def _result(original: str, seen: str, width: int) -> Rows:
+    if original == seen:
+        yield from heading("Result", "with secrets masked")
+        yield from quoted(width, original)
+    else:
+        yield from heading("Result")
+        yield from beside(
+            width, ("The original, secrets masked", original), ("What the model saw", seen)
+        )

@@ -1,0 +1,36 @@
+"""The keys as they are mapped now, those of the focused panel first."""
+
+from leverframe.core.query import FIELDS
+from leverframe_console import commands
+from leverframe_console.pages.layout import Rows, heading
+from leverframe_console.text import fitted, plain, wrapped
+from leverframe_console.view import View
+
+FILTER_HELP = (
+    f'Words, "a phrase", or {" ".join(f"{name}:" for name in FIELDS)} and a value. '
+    "A leading - negates."
+)
+_PLACES = {
+    "app": "Anywhere",
+    "list": "Moving",
+    "request": "In a request",
+    "hooks": "In a list of hooks",
+    "page": "In a page",
+}
+_KEY_WIDTH, _ID_WIDTH = 14, 20
+
+
+def keys(view: View, focused: str, width: int) -> Rows:
+    shows_ids = width >= 90
+    room = width - _KEY_WIDTH - _ID_WIDTH * shows_ids
+    for place in dict.fromkeys((focused, "app", "list", *commands.PANELS, *_PLACES)):
+        rows = heading(_PLACES.get(place, place.capitalize()))
+        yield from list(rows)[place == focused :]
+        for command in commands.at(place):
+            style = "dim" if view.read_only and command.shell else ""
+            label = plain((" ".join(view.keys.labels(command.id)), style or "bold"))
+            for index, row in enumerate(wrapped(room, (command.title, style))):
+                id = plain((command.id if shows_ids and not index else "", "dim"))
+                yield fitted(plain() if index else label, _KEY_WIDTH) + fitted(row, room) + id
+    yield from heading("Filters")
+    yield from wrapped(width, FILTER_HELP)

@@ -1,0 +1,56 @@
+"""Each plugin's switch, and the risk label that its manifest earns."""
+
+from collections.abc import Sequence
+
+from leverframe.core.status import PluginStatus
+from leverframe.core.switches import Target
+from leverframe_console import wording
+from leverframe_console.commands import bindings
+from leverframe_console.pages import summaries
+from leverframe_console.pages.layout import Rows
+from leverframe_console.panels.panel import Panel
+from leverframe_console.widgets.table import Cell, Column
+
+_STRONGEST_FIRST = ("mandatory", "gate", "transform", "contribute", "observe")
+
+
+class Plugins(Panel[PluginStatus]):
+    place = "plugins"
+    BINDINGS = bindings(place)
+    columns = (
+        Column("PLUGIN", 14, grow=1),
+        Column("MODE", 8),
+        Column("RISK", 8),
+        Column("VERSION", 7, drop=1),
+        Column("DECLARES", 12, grow=4, drop=2),
+    )
+
+    def listed(self) -> Sequence[PluginStatus]:
+        return self.view.status["plugins"]
+
+    def key(self, row: PluginStatus) -> str:
+        return row["name"]
+
+    def cells(self, row: PluginStatus) -> Sequence[Cell]:
+        hooks = row["hooks"]
+        held = {"mandatory" for hook in hooks if hook["mandatory"]} | {h["effect"] for h in hooks}
+        declares = ", ".join(word for word in _STRONGEST_FIRST if word in held)
+        return (
+            row["name"],
+            wording.MODES[self.view.mode(Target(row["name"]), row["mode"])],
+            wording.RISKS[row["risk"]],
+            (row["version"], "dim"),
+            ("! failed to load", "bold red") if row["problem"] else (declares, "dim"),
+        )
+
+    def caption(self) -> str:
+        return self.view.scope_name if self.view.scope else ""
+
+    def when_empty(self) -> str:
+        return "No plugin is loaded, so every call passes. Name yours in `trusted_plugins`."
+
+    def preview_title(self, row: PluginStatus) -> str:
+        return f"Manifest {row['name']}"
+
+    def preview(self, row: PluginStatus, width: int) -> Rows:
+        return summaries.plugin(self.view, row, width)

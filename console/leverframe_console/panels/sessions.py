@@ -1,0 +1,72 @@
+"""The sessions, those that are over last."""
+
+from collections.abc import Sequence
+
+from leverframe.core.status import SessionStatus
+from leverframe_console import wording
+from leverframe_console.commands import bindings
+from leverframe_console.pages import summaries
+from leverframe_console.pages.layout import Rows
+from leverframe_console.panels.panel import Panel
+from leverframe_console.widgets.table import Cell, Column
+
+
+class Sessions(Panel[SessionStatus]):
+    place = "sessions"
+    BINDINGS = bindings(place)
+    columns = (
+        Column("PROJECT", 12, grow=2),
+        Column("STATE", 9),
+        Column("TOOL", 8, grow=2, drop=7),
+        Column("BRANCH", 11, grow=3, drop=4),
+        Column("HOST", 6, drop=3),
+        Column("ID", 8, drop=1),
+        Column("CALLS", 5, drop=6, right=True),
+        Column("DENIED", 6, drop=5, right=True),
+        Column("TOKENS", 6, drop=2, right=True),
+        Column("HEARD", 5, right=True),
+    )
+
+    def listed(self) -> Sequence[SessionStatus]:
+        live = self.view.live
+        ids = {session["id"] for session in live}
+        return [
+            *live,
+            *(each for each in self.view.status["sessions"][::-1] if each["id"] not in ids),
+        ]
+
+    def key(self, row: SessionStatus) -> str:
+        return row["id"]
+
+    def cells(self, row: SessionStatus) -> Sequence[Cell]:
+        view, usage = self.view, row["usage"]
+        state = wording.SESSION_STATES[row["state"]]
+        faded = state[1] == "dim" or view.scope not in ("", row["id"])
+        style = "dim" if faded else ""
+        return (
+            (view.name(row["id"]), style or "bold"),
+            state,
+            (row["tool"], style),
+            (row["branch"], style or "magenta"),
+            (row["host"], style),
+            (row["id"][:8], "dim"),
+            (wording.amount(usage["tool_calls"]), style),
+            (wording.amount(row["refused"]), style or ("red" if row["refused"] else "dim")),
+            (wording.tokens(usage), style),
+            (wording.age(view.now - row["seen"]), "dim"),
+        )
+
+    def caption(self) -> str:
+        return "scripted agents, which execute nothing" if self.view.demo else ""
+
+    def when_empty(self) -> str:
+        return (
+            f"No sessions yet. Press {self.view.keys.label('app.connect')} to connect a host or "
+            "see the demo, or start one agent with `leverframe run claude`."
+        )
+
+    def preview_title(self, row: SessionStatus) -> str:
+        return f"Session {self.view.name(row['id'])}"
+
+    def preview(self, row: SessionStatus, width: int) -> Rows:
+        return summaries.session(self.view, row, width)

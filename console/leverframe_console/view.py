@@ -1,0 +1,124 @@
+"""All that the panels draw from. Its clock is the kernel's, so a recording draws the same twice."""
+
+import os.path
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from leverframe.core.status import ApprovalStatus, HookStatus, SessionStatus, Status, SwitchStatus
+from leverframe.core.switches import Target
+from leverframe_console import wording
+from leverframe_console.commands import Keymap
+from leverframe_console.feed import Feed
+from leverframe_console.timings import Timings
+
+_SESSION_TERM = re.compile(r"(?<=\bsession:)\S+")
+_OVER = ("ended", "lost")
+
+
+@dataclass
+class View:
+    status: Status
+    """With the modes of the session in `scope`."""
+    read_only: bool = False
+    demo: bool = False
+    user_home: str = field(default_factory=lambda: str(Path.home()))
+    scope: str = ""
+    """The session that the console is narrowed to; empty for all."""
+    filter: str = ""
+    offline: str = ""
+    """Why the kernel does not answer."""
+    events_per_s: float = 0
+    feed: Feed = field(default_factory=Feed)
+    timings: Timings = field(default_factory=Timings)
+    keys: Keymap = field(default_factory=lambda: Keymap({}))
+
+    def __post_init__(self) -> None:
+        self.update(self.status)
+
+    def update(self, status: Status) -> None:
+        self.status = status
+        self.sessions = {session["id"]: session for session in status["sessions"]}
+        folders = {id: os.path.basename(each["project"]) for id, each in self.sessions.items()}
+        sharing = Counter(folders.values())
+        self._names = {
+            id: folder if folder and sharing[folder] == 1 else f"{id[:4]}·{folder}"
+            for id, folder in folders.items()
+        }
+
+    def narrow(self, filter: str, session: str) -> None:
+        """The journal knows sessions by id. In a filter, the name on screen does as well."""
+        ids = {name.casefold(): id for id, name in self._names.items()}
+        query = _SESSION_TERM.sub(lambda name: ids.get(name[0].casefold(), name[0]), filter)
+        self.filter, self.scope = filter, session
+        self.feed.restart(query, session)
+
+    @property
+    def now(self) -> float:
+        return self.status["now"]
+
+    @property
+    def live(self) -> list[SessionStatus]:
+        return [session for session in self.status["sessions"] if session["state"] not in _OVER]
+
+    @property
+    def queue(self) -> list[ApprovalStatus]:
+        """The requests of every session, the most urgent first."""
+        return sorted(self.status["approvals"], key=lambda request: request["expires"])
+
+    @property
+    def lowered(self) -> list[SwitchStatus]:
+        """The switches to off or shadow that no later one hides."""
+        switches = self.status["switches"]
+        return [
+            switch
+            for index, switch in enumerate(switches)
+            if switch["mode"] != "on"
+            and not any(
+                later["session"] in ("", switch["session"])
+                and wording.target(later).contains(wording.target(switch))
+                for later in switches[index + 1 :]
+            )
+        ]
+
+    @property
+    def scope_name(self) -> str:
+        return f"only {self.name(self.scope)}" if self.scope else "all sessions"
+
+    def name(self, session: str) -> str:
+        """Its project's folder, with the start of its id if another session shares that."""
+        return self._names.get(session, session[:8])
+
+    def path(self, path: str) -> str:
+        inside = f"{path}/".startswith(f"{self.user_home}/")
+        return f"~{path.removeprefix(self.user_home)}" if inside else path
+
+    def subject(self, record: Any) -> str:
+        """What a decision or a request is about. A file in the project is shown from there."""
+        subject: str = record["subject"]
+        if (record.get("call") or {}).get("kind") == "shell":
+            return subject
+        session = self.sessions.get(record["session"])
+        return self.path(subject.removeprefix(f"{session['project']}/") if session else subject)
+
+    def hooks(self, target: Target) -> list[HookStatus]:
+        """The hooks that a target covers, each phase's in the order that they run."""
+        phases = [phase["name"] for phase in self.status["phases"]]
+        hooks = (hook for plugin in self.status["plugins"] for hook in plugin["hooks"])
+        return sorted(
+            (hook for hook in hooks if target.contains(target_of(hook))),
+            key=lambda hook: (phases.index(hook["phase"]), hook["order"]),
+        )
+
+    def mode(self, target: Target, reported: str) -> str:
+        """`partly`, if the target is on here but some session has switched it down."""
+        lowered = any(
+            switch["session"] and target.contains(wording.target(switch)) for switch in self.lowered
+        )
+        return "partly" if reported == "on" and lowered and not self.scope else reported
+
+
+def target_of(hook: HookStatus) -> Target:
+    return Target(hook["plugin"], hook["phase"], hook["hook"])
