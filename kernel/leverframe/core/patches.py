@@ -60,7 +60,8 @@ class Draft:
     def concerns_host(self) -> bool:
         """Whether there is anything to apply. A result's sensitivity is only for other hooks."""
         if isinstance(self.event, ToolResult) and isinstance(self.original, ToolResult):
-            return self.event.text != self.original.text
+            in_its_file = bool(self.event.saved and self.redactions)
+            return in_its_file or self.event.text != self.original.text
         return bool(self.authors)
 
     def problem(self) -> str | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import re2
 
-_OPENING_BYTES = 8
+_FEW = 64
 
 
 def to_bytes(text: str) -> bytes:
@@ -33,7 +33,8 @@ class Redactor:
         settled = {mark: mark for mark in marks.values() if mark} | dict(marks)
         self._marks = {to_bytes(text): to_bytes(mark) for text, mark in settled.items()}
         # The search is for how the texts open, and a look-up by length does the rest.
-        self._width = min(_OPENING_BYTES, *map(len, self._marks)) if marks else 0
+        # Many texts get shorter openings, which they are likelier to share.
+        self._width = min([8 if len(marks) < _FEW else 4, *map(len, self._marks)])
         self._lengths: dict[bytes, list[int]] = {}
         sizes = {(len(text), text[: self._width]) for text in self._marks}
         for length, opening in sorted(sizes, reverse=True):

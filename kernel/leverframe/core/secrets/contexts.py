@@ -3,6 +3,8 @@
 In each pattern the last group to match is the value. See `providers` for what patterns must avoid.
 """
 
+import base64
+import contextlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -42,10 +44,13 @@ _ASSIGNS = rf"(?:{_QUOTE}\]?)?{_GAP}(?:=>|:=|: ?&?[sS]tr(?:ing)? ?=|[=:]){_GAP}"
 _NAME_BEFORE = re.compile(rb"([\w.-]+(?: [kK]ey)?)(?:: ?&?[sS]tr(?:ing)? ?=|[^\w])*[bu]?\W*$")
 _NOT_SECRET = re.compile(
     rb"(?i)public|publishable|site_?key|(?:next|page|paging|pagination|continuation|cursor|sync"
-    rb"|csrf|xsrf|idempotency|request|cancel\w*|change|lock|resume|client|marker|start\w*)[_-]?token"
+    rb"|csrf|xsrf|idempotency|request|cancel\w*|change|lock|resume|client|marker|start\w*|update"
+    rb"|verification|grant|import|export|action|version|task|delta)[_-]?token"
     rb"|(?:cache|primary|foreign|sort|partition|idempotency|object|s3|gpg|storage|routing)_key"
     rb"|hash|example|dummy|fake|mock|sample|^(?:old)?pwd$"
 )
+# A resource's name or type, such as an ARN, that happens to hold a secret's word.
+_RESOURCE = re.compile(rb"(?:\d:secret:|\w::\w+\W*: \W*)$")
 _PASSWORD_NAME = re.compile(rb"(?i)pass|pwd|[_.-]pw")
 _AWS_NAME = re.compile(rb"(?i)aws.?secret|secret.?access.?key")
 _REFERENCE = re.compile(
@@ -68,8 +73,14 @@ def _url_password(seen: Sighting) -> str | None:
 
 
 def _header(seen: Sighting) -> str | None:
-    real = looks_random(seen.value) and not is_stand_in(seen.value)
-    return "auth-header" if real else None
+    if seen.before.lower().endswith(b"basic "):
+        with contextlib.suppress(ValueError):
+            _, colon, password = base64.b64decode(seen.value, validate=True).partition(b":")
+            if colon and password.isascii() and password:
+                return None if is_stand_in(password) else "auth-header"
+    if is_stand_in(seen.value) or _RESOURCE.search(seen.before):
+        return None
+    return "auth-header" if looks_random(seen.value) else None
 
 
 def _password(seen: Sighting) -> str | None:
@@ -81,7 +92,7 @@ def _password(seen: Sighting) -> str | None:
 
 def _assignment(seen: Sighting) -> str | None:
     value, named = seen.value[:256], _NAME_BEFORE.search(seen.before)
-    if named is None or _NOT_SECRET.search(name := named[1]):
+    if named is None or _NOT_SECRET.search(name := named[1]) or _RESOURCE.search(seen.before):
         return None
     if _AWS_NAME.search(name) and len(value) == 40 and not is_stand_in(value):
         return "aws-secret-key"
@@ -92,9 +103,13 @@ def _assignment(seen: Sighting) -> str | None:
         return None
     if is_stand_in(value) or _REFERENCE.search(value):
         return None
-    if not _PASSWORD_NAME.search(name[-16:]):
+    # The first word of a sentence, or the next item of a list.
+    doubtful = quoted and (seen.after[:1] == b" " or b"," in seen.before[-4:])
+    if doubtful or not _PASSWORD_NAME.search(name[-16:]):
         long_enough = len(value) >= (16 if re.search(rb"\d", value) else 24)
         return "secret-value" if random and long_enough else None
+    if variable and name.endswith(b"PASSWORD") and re.fullmatch(rb"[a-z-]+", value):
+        return None if re.search(rb"pass|secret|here|test|change", value) else "password"
     if quoted or variable:
         return "password" if random or _PASSWORD_LIKE.match(value) else None
     # Unquoted, it may be the name of a variable or a type.
@@ -144,9 +159,14 @@ SETTINGS = (
     Setting(
         rf"(?:SECRET|TOKEN|PASSWORD|PASS|_KEY)=({_OPENS}[^\x00-\x20\"'`\\;]{{7,}})", _assignment
     ),
+    Setting(rf"[?&][\w-]{{0,24}}{_NAME}=([\w.~%+/=-]{{8,}})", _assignment),
     # Asking for a digit passes over nearly all code without leaving RE2.
     Setting(
         rf"{_NAME}(?:{_ASSIGNS}|\s{{1,40}}value: )((?:{_OPENS}{_BARE}{{0,40}})?\d{_BARE}*)",
+        _assignment,
+    ),
+    Setting(
+        rf"{_NAME}{_ASSIGNS}([A-Za-z]{{20}}{_BARE}*)",
         _assignment,
     ),
 )

@@ -1,5 +1,6 @@
 """Telling a real value from a placeholder, a name or a piece of code."""
 
+import itertools
 import re
 
 _FILLER = re.compile(
@@ -7,17 +8,23 @@ _FILLER = re.compile(
     rb"|x{6}|(?:\b|_)(?:your|fake|dummy|sample|insert|todo|x{4,})(?:\b|_))"
     rb"|[yY]our[A-Z][a-z]{2}|YOUR[A-Z]{5}|0{16}|\*{3}|\.{3}|\xe2\x80[\xa6\xa2]|\[secret:"
 )
-# Parts of values that providers print in their own manuals.
+# Parts of values that providers and RFCs print in their manuals.
 _PUBLISHED = (
     b"SflKxwRJSMeKKF2Q",
     b"KMUFsIDTnFmyG3nM",
     b"4eC39HqLyjWDarjt",
     b"16C7e42F292c6912",
     b"Eby8vdM02xNOcqFl",
+    b"2YotnFZFEjr1zCsi",
+    b"tGzv3JOkF0XG5Qx2",
+    b"mF_9.B5f-4.1JqM",
+    b"czZCaGRSa3F0Mzpn",
+    b"QWxhZGRpbjpvcGVu",
 )
 _TEMPLATE = re.compile(
     rb"[$#%]\{|\{\{|\$\(|%\(\w+\)|^\{.*\}$|^<|<[\w -]+>|^%\w{1,2}$|^%\w+%$|^__\w+__$|^@\w+@$"
     rb"|\$[A-Z_]{4,}\d*\b|^\$(?:[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)\d?$|\{[a-z_.]+\}"
+    rb"|\[[\w^-]*(?:a-z|A-Z|0-9)|^[a-z_-]*password[a-z_-]*\d{0,3}$"
 )
 _SEQUENCE = re.compile(rb"(?i)123456|abcdefg|abc123|a1b2c3d4|deadbeef|qwerty")
 _PIECE = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -27,17 +34,19 @@ _STOCK_WORDS = frozenset(
     b"""a abc access admin and api app auth bar baz change client database db default demo dev foo
     goes guest here hidden invalid is it key local masked me minio minioadmin mongo my mypass
     mypassword mysecret mysecretpassword mysql new none not null oauth old p pass passwd password
-    postgres postgresql pw pwd rabbitmq rd real redis root s secret secure some ssw ssword string
-    strong super supersecret test testing testpass testpassword the this tiger token top user
+    postgres postgresql pw pwd rabbitmq rd redis root s secret some ssw ssword string
+    strong test testing testpass testpassword the this tiger token user
     username value w wrong x xx xxx basic passw""".split()
 )
 
 
 def is_placeholder(value: bytes) -> bool:
     """For a value whose shape is a provider's. Only plain signs count: a miss is a leak."""
-    opening = value[:1024]
+    opening, ending = value[:1024], value[-25:]
+    counts_up = sum(second == first + 1 for first, second in itertools.pairwise(ending)) >= 18
     return (
-        len(set(value[-16:])) <= min(2, len(value) // 4)
+        counts_up
+        or len(set(value[-16:])) <= min(2, len(value) // 4)
         or _FILLER.search(opening) is not None
         or any(part in opening for part in _PUBLISHED)
     )
@@ -60,11 +69,14 @@ def looks_random(value: bytes) -> bool:
     if _HEX.fullmatch(value):
         return len(set(value)) >= 8 and not value.replace(b"-", b"").isdigit()
     pieces = _PIECE.findall(value)
+    separated = len(re.findall(rb"[-_./:]", value)) * 10 > len(value)
+    if not separated and len(value) >= 12 and len(pieces) * 2.7 > len(value):
+        return len(set(value)) >= 8
     spoken = sum(
         len(piece)
         for piece in pieces
         if len(piece) >= 3 and not piece.isdigit() and not _UNSPEAKABLE.search(piece)
     )
     # Separators between words make a name; random text has few of them.
-    limit = 0.45 if len(re.findall(rb"[-_./:]", value)) * 10 > len(value) else 0.7
+    limit = 0.45 if separated else 0.7
     return len(set(value)) >= 8 and len(pieces) > 2 and spoken < limit * sum(map(len, pieces))

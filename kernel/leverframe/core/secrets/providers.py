@@ -2,7 +2,8 @@
 
 Patterns suit both RE2 and `re`. Where one has a group, the group is the secret. No unbounded repeat
 may both hold its pattern's opening and be followed by something required: a search that runs far
-and then fails would be made again from each opening, in quadratic time.
+and then fails would be made again from each opening, in quadratic time. A `\\b` must have
+a word character on its inner side, since a hit is matched again without its surroundings.
 """
 
 from dataclasses import dataclass
@@ -74,11 +75,11 @@ PROVIDERS = (
     Provider("aws-key-id", r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b", _AWS),
     Provider("aws-session-token", rf"(?:IQoJb3JpZ2lu|F[wQ]oGZXIvYXdz){_B64}{{60,}}=*", _AWS),
     Provider("aws-bedrock-key", rf"ABSKQmVkcm9ja0FQSUtleS{_B64}{{40,}}=*", _AWS),
-    Provider("google-key", _word(rf"AIza{_URL64}{{35}}(?:\b|-)|AIzaSy{_URL64}{{33,}}"), _GOOGLE),
+    Provider("google-key", _word(rf"AIza{_URL64}{{35}}|AIzaSy{_URL64}{{33,}}"), _GOOGLE),
     Provider("google-token", rf"ya29\.[\w.-]{{30,}}|GOCSPX-{_URL64}{{24,}}", _GOOGLE),
     Provider("google-token", rf"""["'=\s](1//0{_URL64}{{40,}})""", _GOOGLE),
     Provider("azure-key", rf"(?:Account|SharedAccess)Key=({_B64}{{40,}}=*)", _AZURE),
-    Provider("azure-secret", _word(r"[\w~.]{3}[78]Q~[\w~.-]{31,}"), _AZURE),
+    Provider("azure-secret", r"[\w~.]{3}[78]Q~[\w~.-]{31,}", _AZURE),
     Provider("azure-signature", r"[?&;]sig=([\w%+/]{42,}=?)", _AZURE),
     Provider("alibaba-key", _word(rf"LTAI{_A}{{17,21}}\b"), "aliyuncs.com"),
     Provider("digitalocean-token", rf"do[por]_v1_{_HEX}{{64}}", "digitalocean.com"),

@@ -29,6 +29,7 @@ if ((BASH_VERSINFO > 3)); then soon=0.3; else soon=1; fi
 {
     "${run[@]}" "$1" >&8 2>&7 7>&- 8>&- 9>&-
     status=$?
+    trap '' PIPE
     echo $status
     exit $status
 } 2>/dev/null | {
