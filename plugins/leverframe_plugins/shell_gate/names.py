@@ -76,7 +76,7 @@ HOME_CREDENTIAL = _ending("""
 LOGIN_KEYS = _ending(".ssh/authorized_keys*")
 
 _AGENTS = {
-    ".claude": "settings.json settings.local.json hooks plugins",
+    ".claude": "settings.json settings.local.json hooks plugins leverframe-shell",
     ".codex": "config.toml hooks.json hooks rules requirements.toml",
     ".gemini": "settings.json hooks extensions policies",
     ".qwen": "settings.json hooks",

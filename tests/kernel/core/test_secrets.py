@@ -145,7 +145,7 @@ def test_a_private_key_has_one_fingerprint_and_its_certificate_is_left():
         'SECRET_NAME = "prod/app/db-2"\nTOKEN_KEY = "x-amz-security-token-v2"',
         '"password": "Password must have 8 characters", "api_key": "OPENAI_API_KEY_2"',
         f'"NextToken": "{chars(60)}", CACHE_KEY={chars(32, HEX)} PUBLIC_KEY={chars(40)}',
-        f"PWD=/home/dev/app2 SSH_PRIVATE_KEY=/home/dev/.ssh/id_ed25519",
+        "PWD=/home/dev/app2 SSH_PRIVATE_KEY=/home/dev/.ssh/id_ed25519",
         f"password: $2b$12${chars(53)}",
         "Authorization: Bearer YOUR_ACCESS_TOKEN\nAuthorization: Bearer $TOKEN",
         'if line == "-----BEGIN RSA PRIVATE KEY-----":\n    return load_pem_private_key(data)',
