@@ -95,6 +95,10 @@ class MemoryWrite(_AboutCall):
     """A call is about to change the agent's long-term memory."""
 
     path: str
+    paths: tuple[str, ...] = ()
+    """`path`, and any other memory that the same call changes."""
+    text: str = ""
+    """What is written. Empty where the call does not show it, as in a copy."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

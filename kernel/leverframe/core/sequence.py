@@ -1,7 +1,6 @@
 """Which phases one host event raises, and the event that each is shown."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from leverframe.core.events import Event, MemoryWrite, Notice, ToolCall
 from leverframe.core.outcome import Outcome
@@ -13,24 +12,19 @@ _SEQUENCES: Mapping[str, tuple[str, ...]] = {
     "tool.failure": ("tool.result.before", "tool.failure"),
     "run.complete.before": ("run.complete.before", "run.end"),
 }
-_MEMORY = re.compile(
-    r"/(claude|agents|gemini)(\.local|\.override)?\.md$"
-    r"|/\.(claude|codex|gemini)/(.*/)?(agent-)?memor(y|ies)(-local)?/",
-    re.IGNORECASE,
-)
 
 
 def phases_raised(phase: str) -> tuple[str, ...]:
     return _SEQUENCES.get(phase, (phase,))
 
 
-def event_for(phase: str, outcome: Outcome) -> Event | None:
+def event_for(
+    phase: str, outcome: Outcome, memory_write: Callable[[ToolCall], MemoryWrite | None]
+) -> Event | None:
     """What `phase` is shown after the phases before it; `None` if it does not arise."""
     event = outcome.event
     if phase == "memory.write.before" and isinstance(event, ToolCall):
-        written = event.paths if event.kind in ("write", "edit") else ()
-        path = next(filter(_MEMORY.search, written), None)
-        return None if path is None else MemoryWrite(call=event, path=path)
+        return memory_write(event)
     if phase == "run.end" and not isinstance(event, Notice):
         return None if outcome.delivered else Notice(name="finished", text=event.subject)
     return event

@@ -21,6 +21,7 @@ from leverframe.core.verdicts import REFUSALS
 from leverframe.engine.asking import ask_operator
 from leverframe.engine.context import Scene
 from leverframe.engine.driver import call_hook
+from leverframe.engine.memories import memory_write
 from leverframe.engine.sessions import LiveSession
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class Dispatch:
             refuses = self._phase.refusal not in (None, "withhold")
             outcome.stopped = refuses or self._phase.forces_turn
         for phase in map(PHASES.__getitem__, phases_raised(self._phase.name)):
-            if phase.deciding and (event := event_for(phase.name, outcome)):
+            if phase.deciding and (event := event_for(phase.name, outcome, memory_write)):
                 started, reached = time.perf_counter(), not (outcome.stopped and self.timings)
                 await self._run_chain(phase, event, reached)
                 if reached:
@@ -112,7 +113,7 @@ class Dispatch:
 
     def _observe_rest(self) -> None:
         for phase in map(PHASES.__getitem__, phases_raised(self._phase.name)):
-            if not phase.deciding and (event := event_for(phase.name, self.outcome)):
+            if not phase.deciding and (event := event_for(phase.name, self.outcome, memory_write)):
                 self._session.enter(phase.name)
                 self.timings[phase.name] = 0
                 self.observers += [(hook, mode, event) for hook, mode in self._plan(phase, event)]

@@ -6,11 +6,13 @@ for command in Shell(home=ctx.home).commands(call.command, call.cwd):
 
 from leverframe.shell.arguments import Arguments
 from leverframe.shell.commands import Command, Machine
+from leverframe.shell.roles import NETWORK_PROGRAMS, files_changed, may_use_network, only_reads
 from leverframe.shell.syntax import LimitError, ShellError
 from leverframe.shell.walk import Shell
 from leverframe.shell.words import UNKNOWN, Word, absolute, as_pattern, display
 
 __all__ = [
+    "NETWORK_PROGRAMS",
     "UNKNOWN",
     "Arguments",
     "Command",
@@ -22,4 +24,7 @@ __all__ = [
     "absolute",
     "as_pattern",
     "display",
+    "files_changed",
+    "may_use_network",
+    "only_reads",
 ]
