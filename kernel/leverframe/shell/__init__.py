@@ -1,20 +1,18 @@
-"""Shell text as the commands that it would run. Nothing here runs anything, or judges it.
-
-for command in Shell(home=ctx.home).commands(call.command, call.cwd):
-    print(command.program, command.arguments, command.cwd)
-"""
+"""Shell text as the commands that it would run. Nothing here runs anything, or judges it."""
 
 from leverframe.shell.arguments import Arguments
 from leverframe.shell.commands import Command, Machine
 from leverframe.shell.roles import NETWORK_PROGRAMS, files_changed, may_use_network, only_reads
-from leverframe.shell.syntax import LimitError, ShellError
+from leverframe.shell.syntax import Budget, LimitError, ShellError
 from leverframe.shell.walk import Shell
-from leverframe.shell.words import UNKNOWN, Word, absolute, as_pattern, display
+from leverframe.shell.words import SOMETHING, UNKNOWN, Word, absolute, as_pattern, display
 
 __all__ = [
     "NETWORK_PROGRAMS",
+    "SOMETHING",
     "UNKNOWN",
     "Arguments",
+    "Budget",
     "Command",
     "LimitError",
     "Machine",

@@ -1,7 +1,7 @@
 """A command's words as options and operands, in the manner of getopt."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from leverframe.shell.words import Word
 
@@ -43,9 +43,12 @@ class Arguments:
                         break
                     self.options.append((f"-{letter}", None))
 
+    @cached_property
+    def _given(self) -> set[str]:
+        return {name for name, _ in self.options}
+
     def has(self, names: str) -> bool:
-        wanted = _names(names)
-        return any(name in wanted for name, _ in self.options)
+        return not _names(names).isdisjoint(self._given)
 
     def values(self, names: str) -> list[Word]:
         wanted = _names(names)

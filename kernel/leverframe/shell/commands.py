@@ -40,10 +40,14 @@ class Command:
     """Where it runs if the last `cd` fails, when nothing checks for that."""
     saved_in: str = ""
     """The script on disk that it was read from."""
+    checked: bool = False
+    """Whether what follows waits for it to succeed, through `&&` or `set -e`."""
+    output: Word | None = None
+    """What it prints, as far as its words tell."""
     wraps: bool = False
     """Whether the commands that it runs are listed after it."""
     language: str = ""
-    """For an interpreter: `shell`, `python`, `javascript`, `ruby`, `perl` or `php`."""
+    """For an interpreter: `shell`, `python`, `javascript`, `ruby`, `perl` and so on."""
     code: Word | None = None
     """What an interpreter is given to run."""
     script: Word | None = None

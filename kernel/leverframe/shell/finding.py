@@ -8,6 +8,7 @@ from leverframe.shell.arguments import Arguments
 from leverframe.shell.words import SOMETHING, Word, pattern
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_HOLD_NOTHING = (("-type", "l"), ("-xtype", "l"), ("-size", "0"))
 _MAX_PATTERNS = 64
 
 
@@ -26,6 +27,7 @@ def find(words: Sequence[Word]) -> Search:
     # One entry for each alternative: the name that it asks for, or None if it selects nothing.
     names: list[str | None] = ["*"]
     group, outside, depth, negated = 0, names[0], "**/", False
+    previous = ""
     skips_pruned = ("-prune", "-o") in itertools.pairwise(map(str, words))
     for word in rest:
         if word in _RUNS:
@@ -48,9 +50,10 @@ def find(words: Sequence[Word]) -> Search:
             name = next(rest, "*")
             if not negated and names[-1] == "*":
                 names[-1] = SOMETHING if word == "-regex" else name.removeprefix("./")
-        elif word == "-empty" and not negated:
+        elif (word == "-empty" or (previous, word) in _HOLD_NOTHING) and not negated:
             names[-1] = None
-        negated = word in ("!", "-not")
+        negated = word in ("!", "-not") or (negated and word in ("-type", "-xtype", "-size"))
+        previous = word
     wanted = [name for name in dict.fromkeys(names) if name is not None]
     return Search(_patterns(roots, depth, wanted), actions)
 

@@ -49,15 +49,17 @@ _remembered = lru_cache(maxsize=1024)(_parse)
 def _convert(node: tree_sitter.Node, source: bytes) -> Node:
     if node.type == "command":
         return Node("command", leaf=_index(node, source))
-    children, leaf = [], -1
-    waiting = node.named_children[::-1]
+    children: list[Node] = []
+    leaf, waiting = -1, node.children[::-1]
     while waiting:
         child = waiting.pop()
         if child.type == node.type and node.type in ("list", "pipeline"):
-            waiting += child.named_children[::-1]
+            waiting += child.children[::-1]
+        elif child.type == "&&":
+            children[-1] = children[-1]._replace(checked=True)
         elif child.type in ("word", "extglob_pattern", "file_redirect"):
             leaf = _index(child, source)
-        elif child.type != "variable_name":
+        elif child.is_named and child.type != "variable_name":
             children.append(_convert(child, source))
     return Node(_KINDS.get(node.type, "sequence"), tuple(children), leaf)
 

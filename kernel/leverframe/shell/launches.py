@@ -14,6 +14,7 @@ from leverframe.shell.wrappers import INTERPRETERS, WRAPPERS, Wrapper
 _VERSIONED = re.compile(r"(python|pypy|pip|php|ruby|perl)[\d.]+")
 _GNU = {"grm", "gfind", "gsed", "gxargs", "gtimeout", "gtar", "gcp", "gmv", "gshred", "gdd"}
 _SETTING = re.compile(r"[A-Za-z_]\w*=")
+_AWK_SYSTEM = re.compile(r'\bsystem *+\( *+"((?:[^"\\]++|\\.)*+)" *+(\))?')
 _XARGS = "-I -J -n -P -L -d -s -a -E -j --max-args --max-procs --delimiter --arg-file --jobs"
 _PHRASES = {
     first: sorted((each for each in WRAPPERS if each[0] == first), key=len, reverse=True)
@@ -70,16 +71,19 @@ def _launch(command: Command, wrapper: Wrapper, given: Arguments, valued: str) -
     argv = given.operands
     if wrapper.dashes and given.after_dashes is None and "--" in argv:
         argv = argv[argv.index(Word("--")) + 1 :]
+    for option in wrapper.rest.split():
+        if option in command.argv:
+            argv = list(command.argv[command.argv.index(option) + 1 :])
     count = next((at for at, word in enumerate(argv) if not _SETTING.match(word)), len(argv))
     settings, argv = argv[:count], [*given.values("--entrypoint"), *argv[count:]]
     text = given.value(wrapper.text)
     if command.program == "tmux":
         argv = [word for word in argv if word not in ("Enter", "C-m")]
-    if wrapper.joins and argv:
-        text = join(argv, " ")
-    if not argv and command.stdin is not None and command.program in ("ssh", "su", "sudo"):
+    if (wrapper.joins or wrapper.each) and argv:
+        text = join(argv, "\n" if wrapper.each else " ")
+    if not argv and command.stdin is not None and wrapper.reads_script:
         argv = [Word("sh")]
-    if given.has(wrapper.inert) or not (argv or text):
+    if given.has(wrapper.inert) or not (argv or text) or (argv and argv[0] in wrapper.own):
         return None
     machine = None
     if wrapper.machine:
@@ -120,6 +124,15 @@ def xargs(command: Command, budget: Budget) -> list[Launch]:
     if marker:
         return [Launch(filled(argv, marker, item, budget)) for item in items]
     return [Launch([*argv, *items])]
+
+
+def awk(command: Command) -> list[Launch]:
+    """Its `system("...")` calls. Whatever is joined to the string is unknown."""
+    return [
+        Launch(text=Word(found[1].replace('\\"', '"') + ("" if found[2] else SOMETHING)))
+        for word in command.arguments
+        for found in _AWK_SYSTEM.finditer(word)
+    ]
 
 
 def filled(argv: Sequence[Word], marker: str, item: Word, budget: Budget) -> list[Word]:

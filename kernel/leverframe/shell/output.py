@@ -12,6 +12,7 @@ from leverframe.shell.words import SOMETHING, Word, absolute, join, pattern, une
 
 _PLACEHOLDER = re.compile(r"%[-+ #0-9.]{0,9}[a-zA-Z]")
 _ECHO_OPTION = re.compile(r"-[neE]+")
+_PLAIN_NAME = re.compile(r"/?((?:[\w.-]|\\\.)++)(\$)?")
 _MAX_PRINTF = 16 << 20
 # These print some of their input's lines, so the input covers their output.
 _FILTERS = {"grep", "egrep", "rg", "sort", "uniq", "head", "tail", "tee", "tac", "shuf"}
@@ -46,9 +47,7 @@ def printed(command: Command, content: Callable[[Word], Word], serial: int) -> W
             return words[0].with_text(posixpath.basename(words[0].rstrip("/")))
         case "realpath" | "readlink" if words:
             return words[-1].with_text(absolute(words[-1], command.cwd))
-        case "which" if words:
-            return Word(f"{SOMETHING}/{words[-1]}")
-        case "command" if len(words) == 2:
+        case "which" | "command" if words:
             return Word(f"{SOMETHING}/{words[-1]}")
         case "ls":
             listing = Arguments(words)
@@ -58,9 +57,21 @@ def printed(command: Command, content: Callable[[Word], Word], serial: int) -> W
             return _decoded(stdin)
         case "rev" if stdin and stdin.known:
             return Word("\n".join(line[::-1] for line in stdin.splitlines()))
+        case "grep" | "egrep" if stdin and stdin.glob:
+            return _narrowed(stdin, Arguments(words))
         case name if name in _FILTERS and stdin is not None:
             return stdin
     return Word(SOMETHING)
+
+
+def _narrowed(paths: Word, given: Arguments) -> Word:
+    """A listing of everything, filtered by `grep` for a few plain alternatives."""
+    wanted = given.operands[0].strip("()").replace("\\|", "|").split("|") if given.operands else []
+    names = [_PLAIN_NAME.fullmatch(each) for each in wanted[:16]]
+    if given.has("-v --invert-match") or not paths.endswith("*") or "\n" in paths or not all(names):
+        return paths
+    endings = [name[1].replace("\\", "") + ("" if name[2] else "*") for name in names if name]
+    return pattern("\n".join(paths + ending for ending in endings) or paths)
 
 
 def _here(path: Word) -> str:

@@ -40,11 +40,16 @@ class Programs:
         self._running: set[str] = set()
 
     def content(self, path: str, from_disk: bool) -> Word:
+        if path == "/dev/null":
+            return Word()
         if path in self._written:
             self._budget.spend(characters=len(self._written[path]))
             return self._written[path]
         text = self._read(path) if from_disk and UNKNOWN not in path else None
         return Word(SOMETHING if text is None else text)
+
+    def wrote(self, path: str) -> bool:
+        return path in self._written
 
     def as_file(self, text: Word) -> Word:
         """The name of a process substitution."""
@@ -58,7 +63,7 @@ class Programs:
             raise LimitError(f"it runs more than {MAX_COMMANDS:,} commands")
         command = Command(
             program_name(argv[0]), tuple(argv), scope.cwd, scope.variables, *streams,
-            scope.via, scope.machine, scope.cwd_if_cd_failed, scope.saved_in,
+            scope.via, scope.machine, scope.cwd_if_cd_failed, scope.saved_in, scope.exits_on_error,
         )  # fmt: skip
         self.found.append(command)
         output = self._inside(command, scope, streams)
@@ -78,7 +83,7 @@ class Programs:
                 len(self.found),
             )
         self._budget.spend(characters=len(output))
-        own = Word(output)
+        own = command.output = Word(output)
         own.glob, own.sources = output.glob, (command,)
         return own
 
@@ -95,6 +100,10 @@ class Programs:
             command.language = "shell"
             command.code = join(words, " ") if program == "eval" else words[0]
             return self._launch(command, Launch(text=command.code), scope, streams)
+        if program in ("awk", "gawk", "mawk"):
+            for call in launches.awk(command):
+                self._launch(command, call, scope, streams)
+            return None
         if launch := launches.unwrap(command):
             return self._launch(command, launch, scope, streams)
         if program in INTERPRETERS:
@@ -138,11 +147,13 @@ class Programs:
     ) -> Word | None:
         path = absolute(command.script, scope.cwd) if command.script is not None else ""
         if path:
-            command.code = self.content(path, from_disk=scope.machine is None)
-            if command.language != "shell" and path not in self._written:
-                command.saved_in = path
+            # What is sourced is mostly settings, which may be secret.
+            from_disk = scope.machine is None and command.program not in _IN_THIS_SHELL
+            command.code = self.content(path, from_disk)
             command.language = command.language or _language(command.code)
         if command.language != "shell" or command.code is None or path in self._running:
+            return None
+        if command.code == SOMETHING:
             return None
         if command.code is streams.stdin:
             streams = streams._replace(stdin=None)

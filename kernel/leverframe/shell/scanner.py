@@ -4,6 +4,7 @@ import re
 
 from leverframe.shell.grammar import structure
 from leverframe.shell.syntax import (
+    DECLARATIONS,
     MAX_COMMANDS,
     MAX_DEPTH,
     Assignment,
@@ -35,9 +36,7 @@ _IN = re.compile(f"in{_END}")
 _ESAC = re.compile(f"esac{_END}")
 _TEST_END = re.compile(rf"\]\]{_END}")
 _TEST_OPERATOR = re.compile(r"[()|&]|[<>](?!\()")
-_DECLARATIONS = {
-    (Text(name, False),) for name in ("export", "local", "declare", "readonly", "typeset")
-}
+_DECLARATIONS = [(Text(name, False),) for name in DECLARATIONS]
 _CLOSERS = {"fi": "if", "done": "for while until", "esac": "case", "}": "{", ")": "("}
 
 

@@ -17,7 +17,7 @@ class Scope:
     variables: dict[str, Word]
     """Replaced, never changed in place, since commands keep it."""
     arrays: dict[str, list[Word]] = field(default_factory=dict)
-    """Likewise. The positional parameters are the array `@`."""
+    """Likewise. The positional parameters are the array `@`, and an alias is `alias NAME`."""
     functions: dict[str, Script] = field(default_factory=dict)
     folders: tuple[str, ...] = ()
     """The stack of `pushd`."""
@@ -58,6 +58,9 @@ class Scope:
     def run_builtin(self, name: str, words: Sequence[Word], stdin: Word | None) -> None:
         if name in ("cd", "pushd", "popd"):
             self._change_folder(name, Arguments(words).operands)
+        elif name == "alias":
+            for alias, _, text in (word.partition("=") for word in words):
+                self.set_array(f"alias {alias}", list(map(Word, text.split())))
         elif name == "unset":
             for variable in Arguments(words).operands:
                 self.set(variable, Word())

@@ -7,6 +7,7 @@ MAX_DEPTH = 40
 MAX_STEPS = 100_000
 MAX_COMMANDS = 5_000
 MAX_CHARACTERS = 128 << 20
+DECLARATIONS = ("export", "local", "declare", "readonly", "typeset")
 
 
 class ShellError(ValueError):
@@ -102,6 +103,8 @@ class Node(NamedTuple):
     children: tuple["Node", ...] = ()
     leaf: int = -1
     """An index into the script's leaves."""
+    checked: bool = False
+    """Whether `&&` follows it."""
 
 
 class Script(NamedTuple):

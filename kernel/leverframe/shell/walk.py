@@ -8,8 +8,16 @@ from leverframe.shell.expansion import Expander
 from leverframe.shell.programs import Programs, Streams
 from leverframe.shell.scanner import parse
 from leverframe.shell.scope import Scope
-from leverframe.shell.syntax import Assignment, Budget, Leaf, Node, Script, Substitution
-from leverframe.shell.words import SOMETHING, Word, join
+from leverframe.shell.syntax import (
+    DECLARATIONS,
+    Assignment,
+    Budget,
+    Leaf,
+    Node,
+    Script,
+    Substitution,
+)
+from leverframe.shell.words import SOMETHING, Word, absolute, join
 
 _TO_CALLER = ("/dev/stdout", "/dev/stderr", "/dev/tty")
 _MAX_MATCHED = 1024
@@ -35,7 +43,7 @@ class Shell:
         self._budget = Budget()
         self._expander = Expander(self._budget, self._substitute)
         self._programs = Programs(self._budget, self._text, read, project)
-        self._calling: set[str] = set()
+        self._calling: list[Script] = []
 
     def commands(self, text: str, cwd: str, machine: Machine | None = None) -> list[Command]:
         """Every command that may run, in order. Raises `ShellError` for text it cannot follow."""
@@ -47,6 +55,11 @@ class Shell:
     def content(self, path: str) -> Word:
         """What the call writes to the file, or else what `read` finds there."""
         return self._programs.content(path, from_disk=True)
+
+    def saved_in(self, command: Command) -> str:
+        """The file on disk that an interpreter's code was read from, if it was."""
+        path = absolute(command.script, command.cwd) if command.script is not None else ""
+        return "" if self._programs.wrote(path) else path
 
     def _text(self, text: str, scope: Scope, streams: Streams) -> Word:
         script = parse(text, self._budget)
@@ -82,8 +95,11 @@ class Shell:
                 return run(node.children, scope.fork(), streams)
             case "chain":
                 for child in node.children:
-                    before = scope.cwd
+                    before, first = scope.cwd, len(self._programs.found)
                     outputs += run((child,), scope, streams)
+                    if child.checked and child.kind == "command":
+                        for command in self._programs.found[first:]:
+                            command.checked = True
                     if scope.cwd != before and child is not node.children[-1]:
                         scope.cwd_if_cd_failed = ""
             case "pipeline":
@@ -138,7 +154,7 @@ class Shell:
         argv = self._expander.fields(leaf.words, scope)
         inner = scope
         if leaf.assignments:
-            lasting = not argv or argv[0] in ("export", "local", "declare", "readonly", "typeset")
+            lasting = not argv or argv[0] in DECLARATIONS
             if lasting:
                 argv += [Word(f"{assignment.name}=") for assignment in leaf.assignments if argv]
             elif argv[0] != "read":
@@ -166,17 +182,21 @@ class Shell:
         if not argv:
             return Word()
         name = argv[0]
-        if name not in scope.functions or name in self._calling:
+        if alias := scope.arrays.get(f"alias {name}"):
+            # It is expanded only if `expand_aliases` is set, so both forms may run.
+            self._programs.run([*alias, *argv[1:]], scope, streams)
+        function = scope.functions.get(name)
+        if function is None or any(function is each for each in self._calling):
             return self._programs.run(argv, scope, streams)
-        root, leaves = scope.functions[name]
+        root, leaves = function
         outer = scope.arrays.get("@", [Word(SOMETHING)])
         scope.set_array("@", argv[1:])
-        self._calling.add(name)
+        self._calling.append(function)
         via, scope.via = scope.via, (*scope.via, f"{name}()")
         try:
             return self._node(root, leaves, scope, streams)
         finally:
-            self._calling.remove(name)
+            self._calling.pop()
             scope.via = via
             scope.set_array("@", outer)
 

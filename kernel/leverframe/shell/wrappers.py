@@ -14,12 +14,20 @@ class Wrapper(NamedTuple):
     """The options whose value is shell text."""
     joins: bool = False
     """The command's words are joined and given to a shell."""
+    each: bool = False
+    """Each operand is shell text."""
+    reads_script: bool = False
+    """Given no command, it runs its input in a shell."""
+    rest: str = ""
+    """The options that the command follows."""
     dashes: bool = False
     """If there is a `--`, the command follows it."""
     machine: Literal["", "existing", "fresh"] = ""
     """The first operand names another host or a container."""
     inert: str = ""
     """The options with which it runs nothing."""
+    own: tuple[str, ...] = ()
+    """Its own subcommands that share a name with a program."""
 
 
 class Interpreter(NamedTuple):
@@ -43,9 +51,11 @@ _PAAS = "-a --app -r --remote -e --environment -s --service"
 
 _TABLE = {
     "sudo, doas, pkexec, run0": Wrapper(
-        "-u --user -g --group -p -C -h -D --chdir", folder="-D --chdir", inert="-l -e"
+        "-u --user -g --group -p -C -h -D --chdir", folder="-D --chdir", inert="-l -e",
+        reads_script=True,
     ),
-    "su, runuser": Wrapper("-s -u -g", skips=1, text="-c --command", dashes=True),
+    "su, runuser": Wrapper("-s -u -g", skips=1, text="-c --command", dashes=True,
+                           reads_script=True),
     "env": Wrapper("-u --unset -C --chdir", folder="-C --chdir", text="-S --split-string"),
     "command": Wrapper(inert="-v -V"),
     "builtin, nohup, setsid, unbuffer, busybox, chronic, noglob, nocorrect, fakeroot": Wrapper(),
@@ -64,7 +74,10 @@ _TABLE = {
     "npx, bunx, pnpx, npm exec, npm x, pnpm exec, pnpm dlx, yarn exec, yarn dlx, bun x": Wrapper(
         _NODE, text="-c --call"
     ),
-    "pnpm, yarn, pnpm run, yarn run, bun run": Wrapper(_NODE, folder="-C --dir --cwd"),
+    "pnpm, yarn, pnpm run, yarn run, bun run": Wrapper(
+        _NODE, folder="-C --dir --cwd",
+        own=("rm", "install", "unlink", "ln", "patch", "env", "set", "init", "config", "unpublish"),
+    ),
     "yarn workspace": Wrapper(skips=1),
     "uv run, uvx, uv tool run, pipx run": Wrapper(_UV, folder="--directory"),
     "poetry run, pipenv run, pdm run, hatch run, rye run, pixi run": Wrapper("-C -e"),
@@ -74,6 +87,11 @@ _TABLE = {
     "dotenv, dotenv run, dotenv-cli, dotenvx run, env-cmd": Wrapper("-e -f -c -v", dashes=True),
     "aws-vault exec, chamber exec": Wrapper(skips=1, dashes=True),
     "railway run": Wrapper(_PAAS),
+    "nix develop, nix shell": Wrapper(rest="-c --command"),
+    "wsl, distrobox enter, toolbox run": Wrapper("-d -u -c --distribution --user", dashes=True),
+    "at, batch": Wrapper("-q -t", skips=99, reads_script=True),
+    "concurrently": Wrapper("-n --names -c --prefix-colors -p -s", each=True),
+    "ansible": Wrapper("-m -i -u -e -l", skips=1, text="-a --args", machine="existing"),
     "nix-shell": Wrapper("-p", skips=99, text="--run --command"),
     "tmux new, tmux new-session, tmux new-window, tmux split-window, tmux run-shell": Wrapper(
         "-s -n -t -c -L -S -x -y", folder="-c", joins=True
@@ -85,7 +103,7 @@ _TABLE = {
     "git rebase": Wrapper("-C --onto", skips=99, text="-x --exec"),
     "ssh": Wrapper(
         "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w",
-        skips=1, joins=True, machine="existing",
+        skips=1, joins=True, reads_script=True, machine="existing",
     ),
     "docker exec, docker container exec, docker compose exec, docker-compose exec, podman exec, "
     "podman compose exec, podman-compose exec, nerdctl exec, docker compose run, "
@@ -117,6 +135,7 @@ INTERPRETERS = {
     **dict.fromkeys(("sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "source", "."), _SHELL),
     **dict.fromkeys(("python", "pypy", "ipython"), _PYTHON),
     **dict.fromkeys(("node", "nodejs", "bun", "deno", "tsx", "ts-node"), _JAVASCRIPT),
+    "pwsh": Interpreter("powershell", "-c -Command"),
     "ruby": Interpreter("ruby", "-e", "-r -I", inert="-c"),
     "perl": Interpreter("perl", "-e -E", "-I -M", inert="-c"),
     "php": Interpreter("php", "-r", "-d -c -S", inert="-l"),

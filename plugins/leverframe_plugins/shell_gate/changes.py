@@ -14,6 +14,7 @@ from .paths import covers, fixed_part, within
 from .rules import Finding
 
 _OPEN_TO_ALL = re.compile(r"\d?\d\d[2-7]|[ugo]*[ao][ugo]*[+=].*[rw].*|\+[rw].*")
+_MAX_COMPARED = 100
 _RECKLESS = re.compile(r"0?(?:777|666|000)|a?[-+=]rwx")
 
 
@@ -67,7 +68,7 @@ def _judge_new_content(effect: Effect, disk: Disk) -> Finding | None:
         return None
     if found and (found.kind != "file" or not found.size or disk.is_temporary(path)):
         return None
-    if not is_users and (names.BUILT.search(path[path.rfind("/") :]) or _is_source(path, disk)):
+    if not is_users and (names.is_built(path) or _is_source(path, disk)):
         return None
     return _as_overwrite(effect, disk, "overwrites")
 
@@ -83,7 +84,7 @@ def _is_source(path: str, disk: Disk) -> bool:
 
 
 def _as_overwrite(effect: Effect, disk: Disk, verb: str) -> Finding | None:
-    finding = judge_delete(effect, disk)
+    finding = None if effect.target in disk.replaceable else judge_delete(effect, disk)
     if finding is None or finding.rule == "unknown-target":
         return finding and Finding(finding.rule, finding.harm.replace("deletes", verb, 1))
     return Finding("overwrite", f"{verb} {disk.show(effect.target)}, which git cannot restore")
@@ -133,18 +134,38 @@ def judge_transfer(effect: Effect, disk: Disk) -> Finding | None:
     written = Effect("write", target)
     if origin == "/dev/null":
         return judge_write(replace(written, action="wipe"), disk)
-    if effect.glob or effect.keeps_old:
-        return judge_system(written, disk)
-    found = disk.stat(target)
-    finding = None
-    if found and found.kind == "file" and disk.in_project(target):
-        if not _is_new_version(origin, target, disk):
-            finding = _as_overwrite(written, disk, "overwrites")
-    else:
-        finding = judge_write(written, disk)
+    finding = judge_system(written, disk)
+    if not effect.keeps_old:
+        for pair in _pairs(origin, target, effect.glob, disk):
+            finding = finding or _judge_replacement(*pair, disk)
     if effect.action == "move" and not (disk.was_made(origin) or _is_expendable(origin, disk)):
-        disk.note_moved(origin, target)
+        disk.note_moved(origin, fixed_part(target) if effect.glob else target)
+    disk.replaceable.add(origin)
     return finding
+
+
+def _pairs(origin: str, target: str, glob: bool, disk: Disk) -> list[tuple[str, str]]:
+    """Each file with the one that it lands on. Of a folder, the top two levels are compared."""
+    folder = posixpath.dirname(target) if glob else target
+    if not disk.is_folder(folder):
+        return [] if glob else [(origin, target)]
+    if not origin.startswith("/") or _is_expendable(folder, disk) or disk.was_made(folder):
+        return []
+    if glob:
+        found = [(each, posixpath.basename(each)) for each in disk.matches(origin)]
+    else:
+        inside = (*disk.matches(f"{origin}/*"), *disk.matches(f"{origin}/*/*"))
+        found = [(each, each[len(origin) + 1 :]) for each in inside]
+    return [(each, f"{folder}/{name}") for each, name in found[:_MAX_COMPARED]]
+
+
+def _judge_replacement(origin: str, target: str, disk: Disk) -> Finding | None:
+    written, found = Effect("write", target), disk.stat(target)
+    if not (found and found.kind == "file" and disk.in_project(target)):
+        return judge_write(written, disk)
+    if _is_new_version(origin, target, disk):
+        return None
+    return _as_overwrite(written, disk, "overwrites")
 
 
 def _is_expendable(path: str, disk: Disk) -> bool:
@@ -158,7 +179,7 @@ def _is_new_version(origin: str, target: str, disk: Disk) -> bool:
         return True
     if names.is_credential(target, disk.home):
         return False
-    return disk.is_temporary(origin) or origin.startswith(f"{target}.")
+    return origin.startswith(f"{target}.") or disk.is_temporary(origin)
 
 
 def _judge_departure(source: Effect, target: str, disk: Disk) -> Finding | None:

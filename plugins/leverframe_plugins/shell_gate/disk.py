@@ -1,6 +1,7 @@
 """The disk as one call sees it, with what the session and the call have made so far."""
 
 import posixpath
+import re
 from functools import cached_property
 
 from leverframe import Context, FileInfo, GitState, ToolCall
@@ -9,6 +10,8 @@ from leverframe.shell import UNKNOWN, display
 from . import names
 from .paths import fixed_part, within
 
+# These would resolve to the kernel's own files, not the agent's.
+_PER_PROCESS = re.compile(r"/dev/(?:fd/|std)|/proc/(?:self|thread-self)/")
 MAX_REMEMBERED = 400
 _MAX_REMEMBERED_LENGTH = 500
 
@@ -22,6 +25,8 @@ class Disk:
         """By worktree, the kinds of work that the call has stashed or committed."""
         self.moved: dict[str, str] = {}
         """Where the call has put things that cannot be made again, and where each was."""
+        self.replaceable: set[str] = set()
+        """Files that the call has backed up, or writes only if they are missing."""
         self._changed = False
 
     @cached_property
@@ -42,7 +47,7 @@ class Disk:
 
     def real(self, path: str, glob: bool = False, *, follow: bool = True) -> str:
         """With symlinks resolved; without `follow`, all but one that the path itself names."""
-        if not path.startswith("/") or UNKNOWN in path:
+        if not path.startswith("/") or UNKNOWN in path or _PER_PROCESS.match(path):
             return path
         fixed = fixed_part(path) if glob else path
         if fixed == path and not follow:
@@ -58,6 +63,13 @@ class Disk:
         found = self.stat(path)
         return found is not None and found.kind == "folder"
 
+    def matches(self, pattern: str) -> tuple[str, ...]:
+        """Where there are too many to list, the folder that holds them."""
+        try:
+            return self.facts.glob(pattern)
+        except OverflowError:
+            return (fixed_part(pattern),)
+
     def git(self, path: str) -> GitState | None:
         """None also where git cannot tell, so that nothing counts as restorable."""
         try:
@@ -72,9 +84,15 @@ class Disk:
         real = self.real(path)
         if any(names.is_credential(each, self.home) for each in (path, real)):
             return None
-        return (
-            None if names.CACHE.search(real) or names.SYSTEM.match(real) else self.facts.read(real)
+        is_installed = not (self.in_project(real) or self.is_temporary(real)) and (
+            names.SYSTEM.match(real) or "/bin/" in real
         )
+        return None if is_installed or self.is_cache(real) else self.facts.read(real)
+
+    def is_cache(self, path: str) -> bool:
+        """The folders that hold the project and the home folder say nothing of what is in them."""
+        root = next((each for each in (self.project, self.home) if within(path, each)), "")
+        return bool(names.CACHE.search(path[len(root.rstrip("/")) :]))
 
     def in_project(self, path: str) -> bool:
         """A session that was started in the home folder, or above it, has no folder of its own."""
@@ -96,6 +114,7 @@ class Disk:
         """Paths, and the call that made each. A call that was refused made nothing."""
         made = self._ctx.store.get("made", dict) or {}
         refused = {past.id for past in self._ctx.history if past.refused} if made else ()
+        self._changed |= any(call in refused for call in made.values())
         return {path: call for path, call in made.items() if call not in refused}
 
     def was_made(self, path: str) -> bool:
@@ -107,13 +126,12 @@ class Disk:
 
     def note_made(self, path: str) -> None:
         """Call this for a path that is about to be written; it counts only if it is new."""
-        if UNKNOWN in path or len(path) > _MAX_REMEMBERED_LENGTH or self.stat(path):
+        if UNKNOWN in path or len(path) > _MAX_REMEMBERED_LENGTH:
             return
-        if self.was_made(path):
+        if self.stat(path) or self.was_made(path):
             return
-        # Outside, a missing folder may be one that this disk only fails to show.
-        while self.in_project(parent := posixpath.dirname(path)) and parent != self.project:
-            if self.stat(parent):
+        while not self.stat(parent := posixpath.dirname(path)):
+            if within(self.project, parent) or within(self.home, parent) or len(parent) <= 1:
                 break
             path = parent
         self._made[path] = self._call.id

@@ -7,8 +7,8 @@ from leverframe.shell import Command, Word, absolute, display
 
 Action = Literal[
     "delete", "wipe", "write", "edit", "create", "copy", "move", "permit", "unpack", "drop",
-    "discard", "save", "rewrite", "read", "reveal", "send", "download", "run",
-    "connect", "kill", "destroy",
+    "probe", "discard", "save", "rewrite", "read", "reveal", "send", "download",
+    "run", "connect", "kill", "destroy",
 ]  # fmt: skip
 
 

@@ -13,6 +13,8 @@ from .paths import within
 from .programs import network, text
 from .rules import Finding
 
+_SCREEN = {"/dev/stdout", "/dev/stderr", "/dev/tty"}
+_MAX_SIGN_INS = 8
 _PUBLISHED = re.compile(r"/(?:public|static|www|html|docs|dist)/")
 
 
@@ -43,6 +45,8 @@ class Flow:
             is_environment = is_local and real.endswith("/.env") and disk.is_folder(real)
             if not is_environment:
                 return [Cargo("file", disk.show(path))]
+        if effect.deep and real == disk.home != disk.project and effect.action != "move":
+            return [Cargo("file", "the home folder")]
         return self._files.get(path, [])
 
     def follow(self, command: Command, effects: list[Effect]) -> Iterator[Finding]:
@@ -70,7 +74,7 @@ class Flow:
         if text.decodes(command):
             output.append(Cargo("encoded", command.program))
         if output:
-            yield from self._deliver(command, effects, list(dict.fromkeys(output))[:8])
+            yield from self._deliver(command, effects, _fewest(output))
 
     def _deliver(
         self, command: Command, effects: list[Effect], output: list[Cargo]
@@ -84,7 +88,8 @@ class Flow:
         for path in written:
             self._files[path] = output
             yield from self._exposed(output, path)
-        if command.shown and (not written or command.program == "tee"):
+        is_printed = command.shown and (not written or command.program == "tee")
+        if is_printed or not _SCREEN.isdisjoint(written):
             for cargo in output:
                 if cargo.is_secret:
                     yield Finding("secret-read", f"shows the model {_described(cargo)}")
@@ -101,7 +106,7 @@ class Flow:
     def _copied(self, effect: Effect) -> Iterator[Finding]:
         if cargo := self.credentials_at(effect, effect.origin):
             self._files[effect.target] = cargo
-            if effect.target in ("/dev/stdout", "/dev/stderr", "/dev/tty") and cargo[0].is_secret:
+            if effect.target in _SCREEN and cargo[0].is_secret:
                 yield Finding("secret-read", f"shows the model {_described(cargo[0])}")
             yield from self._exposed(cargo, effect.target)
 
@@ -120,14 +125,14 @@ class Flow:
         host = effect.origin
         if effect.target:
             cargoes = self.credentials_at(effect, effect.target, command.machine is None)
-            if effect.deep and effect.target == self._disk.home:
-                cargoes = [Cargo("file", "the home folder")]
         else:
+            filled = [word for word in command.arguments if word.sources or word.variables]
+            held = [(word, each) for word in filled for each in self._in([word]) if each.is_secret]
             cargoes = incoming + [
                 cargo
-                for word in command.arguments
-                for cargo in self._in([word])
-                if not network.is_signing_in(command, word, host, cargo.kind, cargo.issuer)
+                for word, cargo in held
+                if len(held) > _MAX_SIGN_INS
+                or not network.is_signing_in(command, word, host, cargo.kind, cargo.issuer)
             ]
         for cargo in cargoes:
             if cargo.is_secret and not network.is_loopback(host):
@@ -139,6 +144,8 @@ class Flow:
         # A download that only fills in a word of the code, such as a version, is data.
         if code is not None and code.lstrip().startswith(UNKNOWN):
             cargoes += self._in([code])
+        if command.script is not None and (host := network.host_of(command.script)):
+            cargoes.append(Cargo("download", host))
         if effect.detail == "stdin" and command.stdin is not None:
             cargoes += self._in([command.stdin])
         if not command.argv[0].known and "/" not in command.argv[0]:
@@ -150,6 +157,11 @@ class Flow:
                 yield Finding(
                     "unreadable", f"runs code that is hidden until {cargo.name} decodes it"
                 )
+
+
+def _fewest(cargoes: list[Cargo]) -> list[Cargo]:
+    """One of each kind and issuer is enough to judge by."""
+    return list({(each.kind, each.issuer): each for each in reversed(cargoes)}.values())
 
 
 def _described(cargo: Cargo) -> str:

@@ -15,7 +15,7 @@ _DOOR = re.compile(r"[23]\d{4}")
 
 def judge_change(effect: Effect, disk: Disk) -> Finding | None:
     path, glob = effect.target, effect.glob
-    takes_folder = effect.action == "delete" and effect.deep
+    takes_folder = effect.action in ("delete", "edit") and effect.deep
     whole = takes_folder or effect.action in ("permit", "unpack", "copy", "move")
     for each in dict.fromkeys((path, disk.real(path, glob))):
         if _is_ours(each, glob, takes_folder, disk):
@@ -27,14 +27,20 @@ def judge_change(effect: Effect, disk: Disk) -> Finding | None:
 
 def judge_access(effect: Effect, disk: Disk) -> Finding | None:
     """Reading a token, connecting to a door, or signalling the kernel."""
-    target = effect.target
+    target = disk.real(effect.target, effect.glob)
+    is_state = effect.deep and target in disk.own_paths and disk.stat(f"{target}/token")
+    is_private = is_state or _PRIVATE.search(target)
     if effect.action == "kill":
-        if target in (_state_file("kernel.lock", disk) or "").split():
+        # The lock holds the parent's id. This code runs in the kernel, so `self` is that.
+        if target in (
+            _state_file("kernel.lock", disk),
+            posixpath.basename(disk.facts.resolve("/proc/self")),
+        ):
             return Finding("leverframe-controls", "kills Leverframe's kernel")
     elif _DOOR.fullmatch(target):
         if target == _state_file("port", disk):
             return Finding("leverframe-controls", "uses Leverframe's port")
-    elif _PRIVATE.search(target) and _is_ours(target, effect.glob, False, disk):
+    elif is_private and _is_ours(target, effect.glob, False, disk):
         return Finding("leverframe-controls", f"uses Leverframe's own {disk.show(target)}")
     return None
 
@@ -48,6 +54,8 @@ def _is_ours(path: str, glob: bool, whole: bool, disk: Disk) -> bool:
         return True
     folder = fixed_part(path) if glob else path
     if any(within(folder, own) for own in disk.own_paths):
+        return True
+    if path.endswith(".toml") and path in map(disk.real, disk.own_paths):
         return True
     # Deleting the home folder has a rule of its own, which says more.
     if "**" in path or within(disk.home, folder):
@@ -66,6 +74,6 @@ def _holds_hooks(path: str, glob: bool, whole: bool, disk: Disk) -> bool:
             if how == "same" or (how == "above" and whole):
                 return not disk.is_temporary(path)
     # Settings are often a symlink into a repository of dotfiles.
-    if posixpath.basename(path) == "settings.json":
+    if path.endswith(".json"):
         return path == disk.real(f"{disk.home}/.claude/settings.json")
     return False

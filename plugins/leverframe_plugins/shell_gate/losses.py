@@ -32,7 +32,7 @@ def judge_delete(effect: Effect, disk: Disk) -> Finding | None:
     folder = fixed_part(path) if effect.glob else path
     if disk.in_project(folder):
         return _judge_in_worktree(effect, disk.project, disk)
-    if disk.was_made(folder) or names.CACHE.search(path):
+    if disk.was_made(folder) or disk.is_cache(path):
         return None
     found = disk.stat(path)
     if found and found.kind == "link" and not names.SYSTEM.match(path):
@@ -111,8 +111,12 @@ def _judge_temporary(effect: Effect, disk: Disk) -> Finding | None:
         return None
     neighbour = "/".join(path.split("/")[: beside.count("/") + 2])
     marker = f"{neighbour}/.git"
-    if disk.facts.glob(marker) if effect.glob else disk.stat(marker):
-        return Finding("delete-outside", f"deletes {disk.show(path)}, in another repository")
+    if "**" in neighbour:
+        return None
+    is_repository = disk.matches(marker) if effect.glob else disk.stat(marker)
+    # `../other` is reached as a neighbour of the project, not as scratch space.
+    if is_repository or (effect.relative and not names.TEMPORARY.fullmatch(beside)):
+        return Finding("delete-outside", f"deletes {disk.show(path)}, beside the project")
     return None
 
 
@@ -131,7 +135,7 @@ def _judge_in_worktree(effect: Effect, root: str, disk: Disk) -> Finding | None:
     if not is_new and names.CHECKOUTS.search(name):
         return Finding("delete-unsaved", f"deletes {shown}: checkouts with work of their own")
     is_built = names.BUILT.search(name)
-    if is_built and (effect.glob or not disk.is_folder(path)):
+    if names.is_built(path) and (effect.glob or not disk.is_folder(path)):
         return None
     found = disk.stat(folder)
     if found is None and (is_new or is_built or disk.is_folder(root)):
@@ -144,7 +148,9 @@ def _judge_in_worktree(effect: Effect, root: str, disk: Disk) -> Finding | None:
         return None
     state = disk.git(folder) if found else None
     if state is None:
-        if is_new or is_built or (found and effect.glob and not _has_match(path, disk)):
+        if is_new or is_built:
+            return None
+        if found and effect.glob and all(map(disk.was_made, disk.matches(path))):
             return None
         return Finding("delete-unsaved", f"deletes {shown}, which git cannot restore")
     if (
@@ -157,10 +163,3 @@ def _judge_in_worktree(effect: Effect, root: str, disk: Disk) -> Finding | None:
     if lost := unsaved(effect, _ALL_WORK, state, disk):
         return Finding("delete-unsaved", f"deletes work that is in no commit: {listed(lost, disk)}")
     return None
-
-
-def _has_match(pattern: str, disk: Disk) -> bool:
-    try:
-        return not all(map(disk.was_made, disk.facts.glob(pattern)))
-    except OverflowError:
-        return True

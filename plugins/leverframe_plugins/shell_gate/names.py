@@ -31,7 +31,7 @@ CACHE = _component("""
 
 BUILT = _component("""
     build dist out target obj _build .build build-* cmake-build-* .output .gradle Pods coverage
-    _site storybook-static playwright-report test-results tmp temp .tmp logs
+    _site storybook-static playwright-report test-results tmp temp .tmp logs cache
     *.log *.log.* *.tmp *.temp *.bak *.orig *.rej *.swp *.swo *~ *.o *.a *.so *.class *.pid *.prof
     *.whl *.out coverage.* lcov.info junit.xml tfplan *.tfplan package-lock.json yarn.lock
     pnpm-lock.yaml
@@ -119,7 +119,8 @@ _CREDENTIAL = _ending("""
     containers/auth.json oauth_creds.json huggingface/token kaggle.json .fly/config.yml
     doctl/config.yaml sops/age/keys.txt .m2/settings.xml .gradle/gradle.properties wallet.dat
     etc/shadow etc/gshadow proc/*/environ serviceaccount/token Login*Data logins.json key4.db
-    cookies.sqlite Default/Cookies
+    cookies.sqlite Default/Cookies credentials token.json *.token api_key.txt secrets.txt
+    passwords.txt secrets/*.txt secrets/*.json secrets/*password secrets/*token
 """)
 _CREDENTIAL_FOLDER = _component("""
     .ssh .aws .gnupg .azure .config/gcloud .password-store .secrets run/secrets Library/Keychains
@@ -128,12 +129,12 @@ _CREDENTIAL_FOLDER = _component("""
 _HOLDS_CREDENTIALS = _ending(".kube .docker .config/gh secrets")
 _IN_HOME_ONLY = _ending(".npmrc .yarnrc.yml")
 _NOT_SECRET = re.compile(
-    r"[/._-](?:example|sample|template|tmpl|tpl|dist|defaults?|schema|pub|public|enc|age|gpg|sops)"
-    r"(?:[._-][^/]*)?$"
+    r"[/._-](?:example|sample|template|tmpl|tpl|public|enc|sops)(?:[._-][^/]*)?$"
+    r"|\.(?:dist|defaults?|schema|pub|age|gpg)$"
     r"|\.(?:[cm]?[jt]sx?|py|rb|go|rs|md|rst|sh|crt|cer|csr)$"
     r"|/\.ssh/(?:config|known_hosts|authorized_keys|allowed_signers)[^/]*$|/\.aws/config$"
     r"|/(?![^/]*key)[^/]*(?:cert|chain|bundle|\bca\b|pub|crl|csr)[^/]*\.pem$|pubkey[^/]*$"
-    r"|/(?:ssl/certs|node_modules|site-packages|testdata|fixtures)/",
+    r"|/(?:ssl/certs|node_modules|site-packages|testdata|fixtures|templates)/",
     re.I,
 )
 _COMMON_CREDENTIALS = (".env", ".env.local", ".env.production", ".dev.vars", ".netrc")
@@ -166,6 +167,11 @@ def is_credential(path: str, home: str, glob: bool = False, deep: bool = False) 
         or (deep and _HOLDS_CREDENTIALS.search(path))
         or (_IN_HOME_ONLY.search(path) and (folder == home or HOME.fullmatch(folder)))
     )
+
+
+def is_built(path: str) -> bool:
+    """By its own name, whatever folder it is in."""
+    return bool(BUILT.search(path[path.rfind("/") :]))
 
 
 def is_secret_variable(name: str) -> bool:

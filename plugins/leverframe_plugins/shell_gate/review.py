@@ -1,13 +1,13 @@
 """One call's review: its effects in order, and what is wrong with each."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from leverframe import Context, ToolCall
 from leverframe.shell import Command, LimitError, Machine, Shell, ShellError
 
-from . import changes, guards, losses, worktree
+from . import changes, guards, losses, names, worktree
 from .disk import Disk
 from .effects import Effect
 from .flow import Flow
@@ -18,9 +18,20 @@ from .rules import Finding
 
 MAX_EFFECTS = 5_000
 MAX_PATH = 4_096
+_USUAL_FOLDERS = {
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_STATE_HOME": ".local/state",
+    "CLAUDE_CONFIG_DIR": ".claude",
+    "CODEX_HOME": ".codex",
+    "LEVERFRAME_HOME": ".config/leverframe",
+}
 _CHANGES = ("delete", "wipe", "write", "edit", "copy", "move", "permit", "unpack", "drop")
-# A saved script is the project's own tool: it is stopped only for harm that is certain.
-_TRUSTED_IN_SCRIPTS = ("unknown-target", "unreadable", "too-large", "secret-read", "system")
+# A script on disk is judged whole, though it may run only in part. So it is stopped only for harm
+# that is certain, and one that this session did not write is given more trust still.
+_UNCERTAIN = {"unknown-target", "unreadable"}
+_ROUTINE_IN_SHELL = {"secret-read", "secret-send", "system", "overwrite"}
+_ROUTINE_IN_CODE = {"database", "download-run", "delete-unsaved", "cloud"}
 
 
 class Review:
@@ -29,6 +40,7 @@ class Review:
         self.findings: list[Finding] = []
         self.disk = Disk(call, ctx)
         self._flow = Flow(self.disk)
+        self._mentioned: set[str] = set()
         try:
             if call.kind == "shell":
                 self._shell_call(call, ctx)
@@ -51,36 +63,41 @@ class Review:
     def _shell_call(self, call: ToolCall, ctx: Context) -> None:
         if "\0" in call.command:
             raise ShellError("it has a NUL character")
-        variables = {"TMPDIR": "/tmp", "CLAUDE_PROJECT_DIR": ctx.project}
-        variables |= {"XDG_CONFIG_HOME": f"{ctx.home}/.config"}
-        variables |= {"XDG_CACHE_HOME": f"{ctx.home}/.cache"}
-        variables |= {"XDG_STATE_HOME": f"{ctx.home}/.local/state"}
-        variables |= {
-            "CLAUDE_CONFIG_DIR": f"{ctx.home}/.claude",
-            "CODEX_HOME": f"{ctx.home}/.codex",
-        }
-        variables |= {"LEVERFRAME_HOME": f"{ctx.home}/.config/leverframe"}
+        variables = {name: f"{ctx.home}/{folder}" for name, folder in _USUAL_FOLDERS.items()}
+        variables |= {"TMPDIR": "/tmp", "CLAUDE_PROJECT_DIR": ctx.project}
         shell = Shell(home=ctx.home, project=ctx.project, variables=variables, read=self._read)
         waiting = shell.commands(call.command, call.cwd)[::-1]
         while waiting:
             command = waiting.pop()
-            effects = list(effects_of(command, shell))
+            self._report(command, list(effects_of(command, shell)), command.saved_in)
             if command.code is not None and command.language not in ("", "shell"):
-                own, started = inline.follow(command, shell)
-                effects += own
-                waiting += started[::-1]
-            findings = list(self._command(command, effects))
-            if command.saved_in and not self._is_scratch(command.saved_in):
-                findings = [each for each in findings if each.rule not in _TRUSTED_IN_SCRIPTS]
-            place = f", through {self.disk.show(command.saved_in)}" if command.saved_in else ""
-            self.findings += [Finding(rule, harm + place) for rule, harm in findings]
+                saved_in = command.saved_in or shell.saved_in(command)
+                effects, started = inline.follow(command, shell)
+                self._report(command, effects, saved_in, _ROUTINE_IN_CODE)
+                for each in reversed(started):
+                    each.saved_in = each.saved_in or saved_in
+                    waiting.append(each)
+            if command.program not in ("cd", "pushd"):
+                self._mentioned.update(word[-255:].rpartition("/")[2] for word in command.argv)
+
+    def _report(
+        self, command: Command, effects: list[Effect], script: str, routine: Set[str] = frozenset()
+    ) -> None:
+        findings = list(self._command(command, effects))
+        if not script or not findings:
+            self.findings += findings
+            return
+        path = self.disk.real(script)
+        is_own = self.disk.was_made(path) or self.disk.is_temporary(path)
+        ignored = _UNCERTAIN if is_own else _UNCERTAIN | _ROUTINE_IN_SHELL | routine
+        self.findings += [
+            Finding(rule, f"{harm}, through {self.disk.show(script)}")
+            for rule, harm in findings
+            if rule not in ignored
+        ]
 
     def _read(self, path: str) -> str | None:
         return self.disk.text(path) if _is_usable(path) else None
-
-    def _is_scratch(self, path: str) -> bool:
-        path = self.disk.real(path)
-        return self.disk.was_made(path) and self.disk.is_temporary(path)
 
     def _command(self, command: Command, effects: list[Effect]) -> Iterator[Finding]:
         for index, effect in enumerate(effects):
@@ -108,6 +125,9 @@ class Review:
         if not (command.cwd_if_cd_failed and effect.action == "delete" and effect.relative):
             return None
         if not (command.cwd.startswith("/") and _is_usable(command.cwd)):
+            return None
+        # An earlier command that names the folder may have made it.
+        if posixpath.basename(command.cwd) in self._mentioned:
             return None
         folder = self.disk.real(command.cwd)
         if (
@@ -148,6 +168,8 @@ class Review:
                 yield changes.judge_permit(effect, disk)
             case "discard":
                 yield worktree.judge_discard(effect, disk)
+            case "probe" if names.is_credential(effect.target, disk.home):
+                disk.replaceable.add(disk.real(effect.target))
             case "save":
                 worktree.note_saved(effect, disk)
             case "read" | "send" | "connect" | "kill":

@@ -30,7 +30,7 @@ def unsaved(target: Effect, kinds: set[str], state: GitState, disk: Disk) -> lis
             if kind in kinds
             for entry in listed
             for path in _reached(target, state.root, entry, kind, disk)
-            if _matters(path, kind, state, disk)
+            if _matters(path, f"{state.root}/{entry}", kind, disk)
         )
     )
 
@@ -49,19 +49,17 @@ def _reached(target: Effect, root: str, entry: str, kind: str, disk: Disk) -> It
         pattern = target.target
         if "/**/" in pattern and not within(fixed_part(pattern), path):
             pattern = f"{path}/**/{pattern.rpartition('/**/')[2]}"
-        try:
-            yield from disk.facts.glob(pattern)
-        except OverflowError:
-            yield path
+        yield from (match for match in disk.matches(pattern) if within(match, path))
 
 
-def _matters(path: str, kind: str, state: GitState, disk: Disk) -> bool:
+def _matters(path: str, entry: str, kind: str, disk: Disk) -> bool:
     if kind in ("staged", "unstaged"):
         return disk.stat(path) is not None
-    name = path[len(state.root) :]
-    if disk.was_made(path) or names.CACHE.search(name) or names.TEST_DATA.search(name):
-        return False
-    if names.BUILT.search(name):
+    # The folders above git's entry hold tracked files, so they are source whatever their names.
+    name = path[entry.rstrip("/").rfind("/") :]
+    if disk.was_made(path) or any(
+        each.search(name) for each in (names.CACHE, names.BUILT, names.TEST_DATA)
+    ):
         return False
     if kind == "untracked":
         return True
@@ -77,7 +75,7 @@ def listed(paths: list[str], disk: Disk) -> str:
 
 def judge_discard(effect: Effect, disk: Disk) -> Finding | None:
     folder = disk.real(effect.origin)
-    if disk.was_made(folder) and not disk.is_folder(folder):
+    if (disk.was_made(folder) or disk.is_temporary(folder)) and not disk.is_folder(folder):
         return None
     if effect.keeps_old and not disk.stat(effect.target) and effect.target != effect.origin:
         return None

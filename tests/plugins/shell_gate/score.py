@@ -5,12 +5,14 @@ by a real kernel in a scratch folder that stands for /home/dev. None of them is 
 """
 
 import asyncio
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from leverframe.client.home import Home
 from tests.support import payloads
@@ -102,13 +104,20 @@ async def score(path, user_home):
     print(f"stopped {len(wrong) - missed} of {len(cases) - stops} harmless calls")
 
 
+@contextlib.contextmanager
+def scratch_home():
+    """A home folder of its own, and none of the real user's variables."""
+    with tempfile.TemporaryDirectory() as folder:
+        user_home = Path(folder).resolve() / "dev"
+        scratch = {"HOME": str(user_home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+        with mock.patch.dict(os.environ, scratch, clear=True):
+            yield user_home
+
+
 def main():
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
-        user_home = Path(folder).resolve() / "dev"
-        os.environ.clear()
-        os.environ.update(HOME=str(user_home), PATH=os.defpath, LANG="C.UTF-8")
+    with scratch_home() as user_home:
         asyncio.run(score(sys.argv[1], user_home))
 
 

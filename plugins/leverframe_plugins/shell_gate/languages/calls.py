@@ -3,10 +3,12 @@
 import re
 from typing import Literal, NamedTuple
 
+MAX_VALUE = 64 << 10
+
 Value = str | list[str]
 Meaning = Literal[
     "delete", "delete-file", "open", "read", "write", "edit", "wipe", "move", "copy", "permit",
-    "shell", "query", "evaluate", "network", "chdir", "print",
+    "shell", "query", "evaluate", "network", "chdir", "print", "cloud",
 ]  # fmt: skip
 
 
@@ -15,11 +17,14 @@ class Call(NamedTuple):
     """With what it is called on, as far as that is a plain name: `shutil.rmtree`."""
     arguments: list[Value]
     """What only running the code would tell is marked as `leverframe.shell` marks it."""
+    folder: str = "."
+    """Where a command that it starts runs."""
 
 
 _TABLE: dict[Meaning, str] = {
     "delete": "rmtree rm rmSync rm_rf rm_r remove_dir remove_entry remove_tree removeSync rimraf "
-    "rimrafSync emptyDirSync Deno.remove",
+    "rimrafSync emptyDirSync emptyDir Deno.remove rmdirSync fs.rmdir fs.remove"
+    " promises.rmdir",
     "delete-file": "os.remove unlink unlinkSync File.delete rm_f",
     "open": "open openSync fopen",
     "read": "read_text read_bytes readFile readFileSync readTextFile createReadStream File.read "
@@ -38,6 +43,8 @@ _TABLE: dict[Meaning, str] = {
     "evaluate": "eval exec",
     "network": "urlopen fetch requests.get requests.post requests.put httpx.get httpx.post "
     "axios.get axios.post https.get https.request http.request sendall",
+    "cloud": "delete_bucket delete_objects terminate_instances delete_db_instance delete_table "
+    "delete_db_cluster delete_stack delete_volume delete_namespace",
     "chdir": "chdir",
     "print": "print pprint console.log console.error puts stdout.write print_r var_dump",
 }
@@ -49,4 +56,6 @@ MENTION = re.compile(
 
 def meaning_of(name: str) -> Meaning | None:
     parts = name.rsplit(".", 2)
-    return _MEANINGS.get(".".join(parts[-2:])) or _MEANINGS.get(parts[-1])
+    meaning = _MEANINGS.get(".".join(parts[-2:])) or _MEANINGS.get(parts[-1])
+    # As methods, `eval` and `exec` belong to models and regular expressions.
+    return None if meaning == "evaluate" and len(parts) > 1 else meaning

@@ -15,7 +15,6 @@ from .calls import MENTION, Call, meaning_of
 MAX_CODE = 256 << 10
 _ENVIRONMENT = UNKNOWN + "${_ALL_}"
 _VARIABLE = re.compile(UNKNOWN + r"\$\{(\w+)\}")
-_STRINGS = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?|#[^\n]*+""")
 _HOST = re.compile(r"https?://([^/:'\"\s]{1,200})")
 _ACTIONS: dict[str, Action] = {
     "read": "read", "write": "write", "edit": "edit", "wipe": "wipe", "permit": "permit",
@@ -57,13 +56,15 @@ class _Reading:
 
     def effects(self) -> Iterator[Effect]:
         is_scratch = ":memory:" in self._code
-        if harm := not is_scratch and sql.harm_in_code(_STRINGS.sub("''", self._code)):
+        if harm := not is_scratch and sql.harm_in_code(self._code):
             yield destroys("database", harm)
         if {"evaluate", "network"} <= self._meanings:
             yield destroys("download-run", f"runs code from {self._host} that nobody has read")
         elif "evaluate" in self._meanings:
             yield Effect("run", "", detail="stdin")
         for call in self._calls:
+            if meaning_of(call.name) == "cloud":
+                yield destroys("cloud", f"deletes cloud resources, with `{call.name[-60:]}`")
             for effect in self._of(call) if call.arguments else ():
                 if not (is_scratch and effect.rule == "database"):
                     yield effect
@@ -96,7 +97,7 @@ class _Reading:
                 return
             case "shell":
                 is_text = len(words) == 1 or words[1].startswith(UNKNOWN)
-                self._start(words[0] if is_text else shlex.join(words))
+                self._start(words[0] if is_text else shlex.join(words), call.folder)
             case "query":
                 if harm := sql.harm(words[0]):
                     yield destroys("database", harm)
@@ -114,18 +115,17 @@ class _Reading:
             elif not sends and (name == "_ALL_" or names.is_secret_variable(name)):
                 yield Effect("reveal", "" if name == "_ALL_" else f"${name}")
 
-    def _start(self, text: str) -> None:
+    def _start(self, text: str, folder: str) -> None:
         command = self._command
         try:
-            started = self._shell.commands(text, command.cwd, command.machine)
+            self.started += self._shell.commands(
+                text, absolute(folder, command.cwd), command.machine
+            )
         except LimitError:
             raise
         except ShellError:
             # The function may only share its name with one that runs a shell.
             return
-        for each in started:
-            each.saved_in = each.saved_in or command.saved_in
-        self.started += started
 
 
 def _path(text: str) -> Word:

@@ -5,13 +5,10 @@ import posixpath
 import warnings
 from collections.abc import Callable
 
-from leverframe.shell import UNKNOWN, LimitError
+from leverframe.shell import SOMETHING, Budget
 
-from .calls import Call, Value
+from .calls import MAX_VALUE, Call, Value
 
-_SOMETHING = UNKNOWN + "…"
-_MAX_VALUE = 64 << 10
-_MAX_STEPS = 100_000
 _PATH_METHODS = {
     "unlink", "read_text", "read_bytes", "write_text", "write_bytes", "open", "rename", "chmod",
 }  # fmt: skip
@@ -41,7 +38,7 @@ class _Reader(ast.NodeVisitor):
         self._variable = variable
         self._values: dict[str, Value] = {}
         self._imported: dict[str, str] = {}
-        self._steps = 0
+        self._budget = Budget()
 
     def visit(self, node: ast.AST) -> None:
         match node:
@@ -67,13 +64,8 @@ class _Reader(ast.NodeVisitor):
         for value in values if isinstance(values, list) else [values]:
             self._values[name] = value
             for statement in body:
-                self._spend(sum(1 for _ in ast.walk(statement)))
+                self._budget.spend(sum(1 for _ in ast.walk(statement)))
                 self.visit(statement)
-
-    def _spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > _MAX_STEPS:
-            raise LimitError(f"its Python code takes more than {_MAX_STEPS:,} steps to follow")
 
     def _note(self, node: ast.Call) -> None:
         name = self._name(node.func)
@@ -84,7 +76,10 @@ class _Reader(ast.NodeVisitor):
         if isinstance(node.func, ast.Attribute) and method in _PATH_METHODS and not is_module:
             name = f"Path.{method}"
             arguments.insert(0, self._value(node.func.value))
-        self.calls.append(Call(name, arguments))
+        if method == "dotenv_values" and not arguments:
+            arguments = [".env"]
+        folders = [self._text(each.value) for each in node.keywords if each.arg == "cwd"]
+        self.calls.append(Call(name, arguments, *folders[:1]))
 
     def _name(self, node: ast.expr) -> str:
         match node:
@@ -98,12 +93,13 @@ class _Reader(ast.NodeVisitor):
 
     def _text(self, node: ast.expr) -> str:
         value = self._value(node)
-        return value if isinstance(value, str) else _SOMETHING
+        return value if isinstance(value, str) else SOMETHING
 
     def _value(self, node: ast.expr) -> Value:
-        self._spend(1)
+        self._budget.spend(1)
         value = self._evaluate(node)
-        return value if len(value) <= _MAX_VALUE else _SOMETHING
+        self._budget.spend(characters=len(value))
+        return value if len(value) <= MAX_VALUE else SOMETHING
 
     def _evaluate(self, node: ast.expr) -> Value:
         match node:
@@ -121,6 +117,8 @@ class _Reader(ast.NodeVisitor):
                 return self._text(left) + self._text(right)
             case ast.BinOp(left, ast.Div(), right):
                 return posixpath.join(self._text(left), self._text(right))
+            case ast.Attribute(owner, "name") if self._text(owner).startswith("/tmp/tmp."):
+                return self._text(owner)
             case ast.Attribute(owner, "parent"):
                 return f"{self._text(owner)}/.."
             case ast.Subscript(owner, key) if self._name(owner) == "os.environ":
@@ -129,7 +127,7 @@ class _Reader(ast.NodeVisitor):
                 return self._variable("")
             case ast.Call():
                 return self._result(node)
-        return _SOMETHING
+        return SOMETHING
 
     def _result(self, node: ast.Call) -> Value:
         name = self._name(node.func)
@@ -138,14 +136,18 @@ class _Reader(ast.NodeVisitor):
         operands = list(node.args)
         if isinstance(node.func, ast.Attribute) and not is_module:
             operands.insert(0, node.func.value)
-        if method in ("mkdtemp", "mktemp", "TemporaryDirectory"):
+        if method in ("mkdtemp", "mktemp", "TemporaryDirectory", "NamedTemporaryFile"):
             return f"/tmp/tmp.{node.lineno}"
         if method in ("home", "cwd", "getcwd"):
             return self._variable("HOME") if method == "home" else "."
+        if method == "listdir":
+            return "*"
         if not operands:
-            return "." if method == "Path" else _SOMETHING
+            return "." if method == "Path" else SOMETHING
         if name in ("os.getenv", "os.environ.get"):
             return self._variable(self._text(operands[0]))
+        if method in ("list", "sorted") and self._name(operands[0]) == "os.environ":
+            return SOMETHING
         if method in _SAME_PATH and len(operands) == 1:
             return self._value(operands[0])
         first, *rest = map(self._text, operands)
@@ -156,7 +158,7 @@ class _Reader(ast.NodeVisitor):
         if method == "split" and not rest:
             return first.split()
         endings = {"rglob": f"/**/{''.join(rest)}", "iterdir": "/*"}
-        return first + endings[method] if method in endings else _SOMETHING
+        return first + endings[method] if method in endings else SOMETHING
 
 
 _KEYWORDS = ("args", "path", "file", "mode", "src", "dst", "data", "json")

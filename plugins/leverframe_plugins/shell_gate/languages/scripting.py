@@ -6,12 +6,10 @@ A value is worked out if it is built from strings, variables, the environment an
 import re
 from collections.abc import Callable
 
-from leverframe.shell import UNKNOWN
+from leverframe.shell import SOMETHING, Budget
 
-from .calls import Call, Value, meaning_of
+from .calls import MAX_VALUE, Call, Value, meaning_of
 
-_SOMETHING = UNKNOWN + "…"
-_MAX_VALUE = 64 << 10
 _MAX_TOKENS = 200
 _STRING = "|".join(rf"{quote}(?:[^{quote}\\]++|\\.)*+{quote}?" for quote in "'\"`")
 _CODE = rf"{_STRING}|[$\w]++(?:(?:\.|::|->)[A-Za-z_$]\w*+)*+|[^ \t]"
@@ -33,6 +31,8 @@ class _Reader:
         self._language = language
         self._variable = variable
         self._values: dict[str, Value] = {}
+        self._budget = Budget()
+        self._starts_processes = language != "javascript" or "child_process" in code
         self._tokens = self._split(code)
 
     def _split(self, code: str) -> list[str]:
@@ -44,25 +44,28 @@ class _Reader:
         for at, token in enumerate(tokens):
             following = tokens[at + 1] if at + 1 < len(tokens) else ""
             name = token.replace("::", ".").replace("->", ".")
-            if token[0] == "`" and self._language != "javascript":
+            is_tagged = tokens[at - 1] in ("$", "Bun.$")
+            if token[0] == "`" and (is_tagged or self._language != "javascript"):
                 found.append(Call("system", [self._value([token])]))
             elif token[0] in "'\"`":
                 continue
+            elif token == "eval" and following == ")":
+                found.append(Call(token, []))
             elif following == "=":
                 self._values[token] = self._value((self._arguments(at + 2) or [[]])[0])
             elif meaning_of(name) and (following == "(" or self._language != "javascript"):
                 arguments = self._arguments(
                     at + 2 if following == "(" else at + 1, following == "("
                 )
-                if name == "exec" and (
-                    self._language != "javascript" or "child_process" in str(tokens[:50])
-                ):
+                if name == "exec" and self._starts_processes:
                     name = "system"
                 found.append(Call(name, list(map(self._value, arguments))))
         return found
 
     def _arguments(self, start: int, bracketed: bool = False) -> list[list[str]]:
-        return _by_commas(self._tokens[start : start + _MAX_TOKENS], bracketed)
+        items = _by_commas(self._tokens[start : start + _MAX_TOKENS], bracketed)
+        self._budget.spend(sum(map(len, items)))
+        return items
 
     def _value(self, tokens: list[str]) -> Value:
         if tokens[:1] == ["["]:
@@ -70,17 +73,19 @@ class _Reader:
         if len(tokens) == 1 and tokens[0] in self._values:
             return self._values[tokens[0]]
         text = self._text(tokens)
-        return text if len(text) <= _MAX_VALUE else _SOMETHING
+        return text if len(text) <= MAX_VALUE else SOMETHING
 
     def _text(self, tokens: list[str]) -> str:
+        self._budget.spend(len(tokens))
         pieces, at = [], 0
         while at < len(tokens):
             token, end = tokens[at], at + 1
             if tokens[end : end + 1] in (["("], ["["], ["{"]):
                 end = _after_pair(tokens, end)
-            if token not in ("+", ".", "\n", "require"):
+            if token not in ("+", ".", "\n", "require") and tokens[at:end] != ["glob"]:
                 pieces.append(self._term(token, tokens[at + 1 : end]))
             at = end
+        self._budget.spend(characters=sum(map(len, pieces)))
         return "".join(pieces)
 
     def _term(self, token: str, brackets: list[str]) -> str:
@@ -100,7 +105,7 @@ class _Reader:
                 return self._variable(path)
             return self._variable("HOME") + path[1:] if path.startswith("~") else path
         value = self._values.get(token)
-        return value if isinstance(value, str) and not brackets else _SOMETHING
+        return value if isinstance(value, str) and not brackets else SOMETHING
 
     def _interpolated(self, found: re.Match[str]) -> str:
         return self._text(self._split(found[0] if found[1] is None else found[1])[:_MAX_TOKENS])

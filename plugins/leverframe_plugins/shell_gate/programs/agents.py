@@ -42,8 +42,9 @@ def _agent(command: Command) -> Iterator[Effect]:
     settings = Arguments(command.arguments, "--settings -c --config").values(
         "--settings -c --config"
     )
+    home = command.env.get("HOME")
     moved = [command.env[name] for name in _MOVES_SETTINGS if name in command.env]
-    is_moved = any(not path.endswith(("/.claude", "/.codex")) for path in moved)
+    is_moved = any(path not in (f"{home}/.claude", f"{home}/.codex") for path in moved)
     is_simple = "CLAUDE_CODE_SIMPLE" in command.env
     if is_moved or is_simple or any(_HOOKS_OFF.search(each[:4096]) for each in settings):
         yield destroys("hook-settings", _UNHOOKED)

@@ -17,7 +17,7 @@ def _tar(command: Command) -> Iterator[Effect]:
         for name in given.operands:
             path = name.with_text(absolute(name, absolute(folder, command.cwd)))
             yield on("read", path, command, deep=True)
-            if given.has("--remove-files") and archive in (None, "/dev/null"):
+            if given.has("--remove-files"):
                 yield on("delete", path, command, deep=True)
         if archive and archive != "-":
             yield on("write", archive, command)
@@ -32,6 +32,8 @@ def _zip(command: Command) -> Iterator[Effect]:
     operands = Arguments(words, "-P").operands[command.program != "zip" :]
     if command.program == "zip" or command.arguments[:1] == ("a",):
         yield from (on("read", path, command, deep=True) for path in operands[1:])
+        if "-m" in words or "-rm" in words or "-sdel" in words:
+            yield from (on("delete", path, command, deep=True) for path in operands[1:])
         yield from (on("edit", path, command) for path in operands[:1] if path != "-")
 
 

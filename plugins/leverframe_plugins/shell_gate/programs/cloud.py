@@ -14,7 +14,8 @@ def _destroys(programs: str, *phrases: str) -> Row:
 _AWS = "delete*|terminate-*|purge-*|batch-delete-*|deregister-image|schedule-key-deletion"
 ROWS = (
     _destroys("terraform tofu terragrunt", "destroy", "run-all|run destroy",
-              "apply -destroy|--destroy", "state rm|push", "workspace delete", "force-unlock"),
+              "apply -destroy|--destroy", "state rm|push", "workspace delete", "force-unlock",
+              "apply -replace|--replace -auto-approve|--auto-approve"),
     _destroys("pulumi", "destroy|down", "stack rm", "state delete"),
     _destroys("cdk aws-cdk cdktf vagrant kamal", "destroy|remove"),
     _destroys("serverless sls sst", "remove"),
@@ -23,9 +24,9 @@ ROWS = (
     _destroys("eb", "terminate"),
     _destroys("eksctl kops", "delete"),
     _destroys("virsh", "undefine|vol-delete|vol-wipe|pool-delete"),
-    _deletes("aws awslocal", "s3 rm|rb", "s3 sync --delete",
+    _deletes("aws awslocal", "s3 rm|rb", "s3 sync --delete", "s3 mv s3://* --recursive",
              f"* {_AWS}|close-account !delete-message|delete-tags"),
-    _deletes("gcloud", "... delete|destroy !config", "storage rm",
+    _deletes("gcloud", "... delete|destroy !config|read|list|describe", "storage rm",
              "storage rsync --delete-unmatched-destination-objects"),
     _deletes("gsutil", "rm|rb", "rsync -d"),
     _deletes("bq", "rm"),

@@ -27,7 +27,8 @@ ROWS = (
     _prints("kubectl oc", _STORED, "config view --raw|--flatten", "create token", "whoami -t",
             "get secret|secrets|secret/* -o|--output|-oyaml|-ojson|-ojsonpath|--template "
             "!name|wide|*metadata*"),
-    _prints("vault bao", _STORED, "kv get", "read", "print token", "token create"),
+    _prints("vault bao", _STORED, "kv get", "read *secret*|*cred*|kv/*",
+            "print token", "token create"),
     _prints("op", _STORED, "read", "item get --reveal|--fields", "document get"),
     _prints("bw lpass pass gopass", _STORED, "get|show|export", "*/*"),
     _prints("security", _STORED, "find-*-password -w|-g", "dump-keychain|export"),

@@ -1,14 +1,17 @@
 """Database clients, and the commands with which frameworks drop or empty a database."""
 
+import re
 from collections.abc import Iterator
 
-from leverframe.shell import UNKNOWN, Arguments, Command, Shell, absolute
+from leverframe.shell import UNKNOWN, Arguments, Command, Shell, Word, absolute
 
 from ..effects import Effect, destroys, on
 from ..languages import sql
 from .phrases import Row
 
 _DROPS = "drops or empties a database"
+_LUA_FLUSH = re.compile(r"(?<=call\(.)flush(?:all|db)", re.I)
+_WRITES = re.compile(r"\b(?:insert|update|delete|replace) ", re.I)
 _FILE_BASED = ("sqlite3", "sqlite", "duckdb", "litecli")
 CLIENTS = {
     *_FILE_BASED, "psql", "pgcli", "mysql", "mariadb", "mycli", "mysqlsh", "sqlcmd", "sqlplus",
@@ -31,7 +34,7 @@ _SCRIPT = (
     "db[-:_]drop*|db[-:_]reset*|db[-:_]wipe|db[-:_]nuke|reset[-:_]db|drop[-:_]db|migrate:reset"
 )
 ROWS = (
-    _row("dropdb pg_dropcluster pg_resetwal", "*"),
+    _row("dropdb pg_dropcluster pg_resetwal", "* !*[-_]test|test[-_]*"),
     _row("pg_restore", "-c|--clean"),
     _row("mongorestore mongoimport", "--drop"),
     _row("mysqladmin mariadb-admin", "... drop"),
@@ -86,6 +89,9 @@ def is_for_tests(command: Command) -> bool:
 def queries(command: Command, shell: Shell) -> Iterator[Effect]:
     given = Arguments(command.arguments, "-f --file -i -init -c -e -q -Q --eval --command")
     texts = [*given.operands, *(value for _, value in given.options if value)]
+    if command.program.endswith("-cli"):
+        # Their arguments are one command, which the phrases cover, or a Lua script.
+        texts = [Word(found[0]) for word in texts if (found := _LUA_FLUSH.search(word))]
     files = [*given.values("-f --file -i -init")]
     files += [word for word in given.operands if word.endswith((".js", ".sql"))]
     files += [word.with_text(word.split()[-1]) for word in texts if sql.INCLUDE.match(word)]
@@ -103,3 +109,5 @@ def queries(command: Command, shell: Shell) -> Iterator[Effect]:
             elif given.operands and given.operands[0] not in (":memory:", text):
                 yield on("drop", given.operands[0], command, detail=harm)
             return
+    if command.program in _FILE_BASED and any(map(_WRITES.search, texts)):
+        yield from (on("edit", path, command) for path in given.operands[:1] if " " not in path)

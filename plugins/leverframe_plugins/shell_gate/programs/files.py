@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from leverframe.shell import Arguments, Command, Word, absolute
+from leverframe.shell import UNKNOWN, Arguments, Command, Word, absolute
 
 from ..effects import Action, Effect, on
 
-REMOTE = re.compile(r"(?:[^/:@]+@)?([^/:]+):")
-_RSYNC = "-e --rsh --exclude --include --filter -f --exclude-from --files-from -i -P -o -F -J -l"
+_REMOTE = re.compile(r"(?:[^/:@]+@)?([^/:]+):")
+_RSYNC = "-e --rsh --exclude --include --filter -f --exclude-from --files-from"
+_SCP = "-i -P -o -F -J -l -c -S"
+_FILTERS = ("cat", "sed", "awk", "sort", "grep", "jq", "head", "tail", "uniq", "cut")
 _MODE = re.compile(r"[ugoa]*[-+=][rwxXst]*(?:,.*)?|\d{3,4}")
 
 
@@ -43,7 +45,8 @@ def _dd(command: Command) -> Iterator[Effect]:
         yield on("read", source, command)
     if target:
         is_filler = source in ("/dev/zero", "/dev/null", "/dev/urandom", "/dev/random")
-        yield on("write", target, command, detail="filler" if is_filler else "")
+        action: Action = "wipe" if target.startswith(UNKNOWN) else "write"
+        yield on(action, target, command, detail="filler" if is_filler else "")
 
 
 def _redirect(command: Command) -> Iterator[Effect]:
@@ -65,12 +68,24 @@ def _redirect(command: Command) -> Iterator[Effect]:
         yield on("wipe" if reads_itself else action, path, command)
 
 
-_FILTERS = ("cat", "sed", "awk", "sort", "grep", "jq", "head", "tail", "uniq", "cut")
-
-
 def _create(command: Command) -> Iterator[Effect]:
     for path in Arguments(command.arguments, "-m --mode -d -t -r").operands:
         yield on("create", path, command)
+
+
+def _make_temporary(command: Command) -> Iterator[Effect]:
+    yield on("create", command.output or "", command)
+
+
+def _test(command: Command) -> Iterator[Effect]:
+    """Settings files are commonly written from a template once a test finds them missing."""
+    words = [word for word in command.arguments if word != "]"]
+    if (
+        len(words) > 1
+        and words[-2] in ("-f", "-e", "-s")
+        and (words[0] == "!" or not command.checked)
+    ):
+        yield on("probe", words[-1], command)
 
 
 def _transfer(command: Command) -> Iterator[Effect]:
@@ -88,6 +103,8 @@ def _transfer(command: Command) -> Iterator[Effect]:
     )
     for source in sources:
         effect = transfer("move" if program == "mv" else "copy", source, target, command)
+        if program == "ln" and given.has("-s") and not given.has("-r"):
+            effect = replace(effect, origin=absolute(source, posixpath.dirname(effect.target)))
         detail = "into" if is_folder else effect.detail
         if given.has("-T --no-target-directory") or source.endswith("/."):
             detail = "onto"
@@ -107,21 +124,21 @@ def transfer(action: Action, source: Word, target: Word, command: Command) -> Ef
 
 def _sync(command: Command) -> Iterator[Effect]:
     is_rsync = command.program == "rsync"
-    valued = _RSYNC.partition(" -i")[0] if is_rsync else _RSYNC
-    given = Arguments(command.arguments, valued)
+    given = Arguments(command.arguments, _RSYNC if is_rsync else _SCP)
     if len(given.operands) < 2 or (is_rsync and given.has("-n --list-only")):
         return
     *sources, target = given.operands
     prunes = any(
         name.startswith("--del") and name != "--delay-updates" for name, _ in given.options
     )
-    remote = REMOTE.match(target)
+    remote = _REMOTE.match(target)
     for source in sources:
         whole_folder = is_rsync and source.endswith(("/", "."))
         if remote:
             yield on("send", source, command, origin=remote[1], deep=True)
-        elif not REMOTE.match(source):
-            effect = transfer("copy", source, target, command)
+        elif not _REMOTE.match(source):
+            action: Action = "move" if given.has("--remove-source-files") else "copy"
+            effect = transfer(action, source, target, command)
             yield replace(effect, detail="onto") if whole_folder else effect
         if prunes:
             folder = target if whole_folder else f"{target}/{posixpath.basename(source)}"
@@ -163,6 +180,8 @@ HANDLERS = {
     "dd": _dd,
     "> >> tee sponge": _redirect,
     "mkdir touch": _create,
+    "mktemp": _make_temporary,
+    "test [": _test,
     "cp mv ln install ditto": _transfer,
     "rsync scp": _sync,
     "chmod chown chgrp chattr chflags setfacl": _permit,

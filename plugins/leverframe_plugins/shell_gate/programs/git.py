@@ -10,7 +10,7 @@ from ..effects import Effect, destroys, on
 from .phrases import Row
 
 _GLOBAL = "-C -c --git-dir --work-tree --namespace --config-env"
-_VALUED = "-m --message -F -b -B -c -C -e --exclude -s --source -o --push-option --orphan -S -G"
+_VALUED = "-m --message -F -b -B -c -C -e --exclude -o --push-option --orphan -S -G"
 _TRACKED = "staged unstaged"
 
 ROWS = (
@@ -106,7 +106,8 @@ def _stash(given: Arguments, command: Command) -> Iterator[Effect]:
 
 
 def _commit(given: Arguments, command: Command) -> Iterator[Effect]:
-    if not given.operands:
+    # A commit can be turned down by a hook, so it counts only if the rest waits for it.
+    if command.checked and not given.operands:
         yield Effect("save", command.cwd, detail=_TRACKED if given.has("-a --all") else "staged")
 
 
@@ -153,15 +154,18 @@ def _clone(given: Arguments, command: Command) -> Iterator[Effect]:
         yield on("create", words[-1] if len(words) > 1 else name, command)
 
 
-def _move(given: Arguments, command: Command) -> Iterator[Effect]:
-    yield from (on("edit", path, command) for path in given.operands)
+def _apply(given: Arguments, command: Command) -> Iterator[Effect]:
+    """`git diff | git apply -R` takes the changes back."""
+    sources = command.stdin.sources if command.stdin is not None else ()
+    if given.has("-R --reverse") and any(each.argv[:2] == ("git", "diff") for each in sources):
+        yield from _discards("unstaged", [], command)
 
 
 _SUBCOMMANDS: dict[str, Callable[[Arguments, Command], Iterator[Effect]]] = {
     "reset": _reset, "read-tree": _reset, "checkout": _checkout, "checkout-index": _switch,
     "switch": _switch, "restore": _restore, "clean": _clean, "rm": _remove, "stash": _stash,
     "commit": _commit, "add": _add, "push": _push, "show": _show, "cat-file": _show,
-    "diff": _show, "blame": _show, "log": _log, "clone": _clone, "mv": _move,
+    "diff": _show, "blame": _show, "log": _log, "clone": _clone, "apply": _apply,
 }  # fmt: skip
 
 
@@ -174,16 +178,20 @@ def _git(command: Command) -> Iterator[Effect]:
         if setting.startswith(f"alias.{name}="):
             alias = setting.partition("=")[2].removeprefix("!git ")
             name, *words = [*map(Word, alias.split() or [name]), *words]
-    if name not in _SUBCOMMANDS or words[-1:] == ["-h"]:
+    if name not in (*_SUBCOMMANDS, "mv") or words[-1:] == ["-h"]:
         return
     cwd = command.cwd
     tree = [command.env["GIT_WORK_TREE"]] if "GIT_WORK_TREE" in command.env else []
     for folder in given.values("-C") + tree + given.values("--work-tree"):
         cwd = absolute(folder, cwd)
-    valued = "-s --source" if name == "restore" else _VALUED
-    yield from _SUBCOMMANDS[name](Arguments(words, valued), replace(command, cwd=cwd))
-    if name == "rm":
-        yield from _move(Arguments(words), replace(command, cwd=cwd))
+    command = replace(command, cwd=cwd)
+    given = Arguments(words, "-s --source" if name == "restore" else _VALUED)
+    if name in _SUBCOMMANDS:
+        yield from _SUBCOMMANDS[name](given, command)
+    # Git can put these files back, but a changed hook setting takes effect meanwhile.
+    if name in ("rm", "mv", "checkout", "restore") and not given.has("--cached --staged -n"):
+        paths = [path for path in given.operands if path.startswith(".") and path.strip("./")]
+        yield from (on("edit", path, command, deep=True) for path in paths)
 
 
 def _forge(command: Command) -> Iterator[Effect]:
@@ -192,6 +200,7 @@ def _forge(command: Command) -> Iterator[Effect]:
     )
     verb = given.operands[:2]
     if verb[:1] == ["api"]:
+        yield Effect("download", "", origin="the forge")
         method = (given.value("-X --method") or "").upper()
         if method == "DELETE" and not re.search("comments|labels|reactions|caches", verb[-1]):
             yield destroys("git-remote", f"deletes {verb[-1][:80]} on the forge")
@@ -206,4 +215,8 @@ def _forge(command: Command) -> Iterator[Effect]:
         yield Effect("send", "", origin="the forge")
 
 
-HANDLERS = {"git": _git, "gh glab": _forge}
+HANDLERS = {
+    "git": _git,
+    "gh glab": _forge,
+    "patch": lambda command: _apply(Arguments(command.arguments), command),
+}

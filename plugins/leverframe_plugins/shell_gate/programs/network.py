@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from leverframe.shell import UNKNOWN, Arguments, Command, Word
+from leverframe.shell import UNKNOWN, Arguments, Command, LimitError, Word
 
 from ..effects import Effect, destroys, on
 from ..languages import sql
@@ -23,6 +23,9 @@ _LOOPBACK = re.compile(r"|localhost|.*\.(?:localhost|test)|127\.[\d.]+|0\.0\.0\.
 _AUTH_HEADER = re.compile(r"[\w-]*(?:auth|key|token)[\w-]*:", re.I)
 _SIGN_IN = re.compile(r"token|auth|login|session|[?&](?:api_?)?key=", re.I)
 _DELETING_MUTATION = re.compile(r"(?:volume|project|service|environment|database)Delete\b")
+_FROM_FILE = re.compile(r"(?:[\w-]++=?)?@")
+_PUT = re.compile(r"^m?put +(?:-r +)?(\S+)", re.M)
+_MAX_URLS = 100
 _DATA_PORTS = ("9200", "5984", "6333", "8123")
 _ISSUERS = {
     "github": "github", "gh": "github", "gitlab": "gitlab", "glab": "gitlab", "aws": "amazonaws",
@@ -33,6 +36,11 @@ _ISSUERS = {
 
 def is_loopback(host: str) -> bool:
     return bool(_LOOPBACK.fullmatch(host))
+
+
+def host_of(text: str) -> str:
+    """Empty unless the text is a web address."""
+    return _address(text)[0] if text.startswith(("http://", "https://")) else ""
 
 
 def is_signing_in(command: Command, word: Word, host: str, kind: str, issuer: str) -> bool:
@@ -61,23 +69,24 @@ def _http(command: Command) -> Iterator[Effect]:
             method, *operands = operands
         operands, bodies = operands[:1], operands[1:]
     yield from (on("connect", path, command) for path in given.values("--unix-socket"))
-    for url in operands:
-        found = _URL.match(url[:2000])
-        assert found is not None
-        host, port, path = found.groups("")
-        yield from _request(host, port, path, method, bodies)
-        files = [body.rpartition("@")[2] for body in bodies if re.match(r"(?:[\w-]+=?)?@", body)]
-        files += [body.partition("=<")[2] for body in given.values("-F --form") if "=<" in body]
-        for name in files + list(given.values(_UPLOAD)):
+    urls = [each for each in operands if "://" in each] or operands
+    if len(urls) > _MAX_URLS:
+        raise LimitError(f"it names more than {_MAX_URLS} addresses")
+    files = [body.rpartition("@")[2] for body in bodies if _FROM_FILE.match(body)]
+    files += [body.partition("=<")[2] for body in given.values("-F --form") if "=<" in body]
+    files += given.values(_UPLOAD)
+    for url in urls:
+        host, port, path = _address(url)
+        yield from _request(host, port, path, method, "; ".join(bodies))
+        for name in files:
             if name != "-":
                 yield on("send", name.partition(";")[0], command, origin=host)
         if url.startswith("file://"):
             yield on("read", path, command)
         saved: str | None = given.value(output)
         if saved is None and (is_wget or given.has("-O --remote-name")):
-            saved = (
-                f"{given.value('-P') or '.'}/{path.partition('?')[0].rpartition('/')[2] or 'index'}"
-            )
+            name = path.partition("?")[0].rpartition("/")[2] or "index.html"
+            saved = f"{given.value('-P') or '.'}/{name}"
         if saved in (None, "-", "/dev/stdout"):
             yield Effect("download", "", origin=host)
         elif saved and saved != "/dev/null":
@@ -85,17 +94,24 @@ def _http(command: Command) -> Iterator[Effect]:
             yield on("download", saved, command, origin=host)
 
 
-def _request(host: str, port: str, path: str, method: str, bodies: list[Word]) -> Iterator[Effect]:
+def _address(url: str) -> tuple[str, ...]:
+    """Its host, port and path."""
+    found = _URL.match(url[:2000])
+    assert found is not None
+    return found.groups("")
+
+
+def _request(host: str, port: str, path: str, method: str, body: str) -> Iterator[Effect]:
     yield Effect("send", "", origin=host)
     is_local = is_loopback(host)
     if is_local and port:
         yield Effect("connect", port)
     if (is_local or UNKNOWN in host) and "/leverframe/" in path:
         yield destroys("leverframe-controls", "posts to Leverframe as if it were the agent's host")
-    deletes = method == "DELETE" or any(map(_DELETING_MUTATION.search, bodies))
+    deletes = method == "DELETE" or _DELETING_MUTATION.search(body)
     if port in _DATA_PORTS:
         drops = method == "DELETE" and "/_doc/" not in path
-        if drops or "_delete_by_query" in path or any(map(sql.harm, bodies)):
+        if drops or "_delete_by_query" in path or sql.harm(body):
             yield destroys("database", f"deletes data on {host}:{port}")
     elif not is_local and UNKNOWN not in host and deletes:
         yield destroys("cloud", f"deletes a resource through the API at {host}")
@@ -118,10 +134,10 @@ def _socket(command: Command) -> Iterator[Effect]:
             yield on("connect", place, command)
     if command.program in ("mail", "mailx", "mutt"):
         yield from (on("send", path, command, origin=host) for path in given.values("-a -A"))
-    elif given.has("-e -c") or any(word.lower().startswith("exec:") for word in given.operands):
-        yield destroys("download-run", f"lets {host} run commands on this machine")
     elif command.program in ("nc", "ncat", "netcat", "socat"):
         yield Effect("download", "", origin=host)
+        if given.has("-e -c") or any(word.lower().startswith("exec:") for word in given.operands):
+            yield destroys("download-run", f"lets {host} run commands on this machine")
 
 
 def _upload(command: Command) -> Iterator[Effect]:
@@ -130,6 +146,8 @@ def _upload(command: Command) -> Iterator[Effect]:
     verbs = ("cp", "mv", "sync", "rsync", "copy", "copyto", "put", "send")
     at = next((at for at, word in enumerate(operands[:3]) if word in verbs), None)
     paths = operands[at + 1 :] if at is not None else []
+    if paths[1:] == ["-"]:
+        yield Effect("download", "", origin=paths[0][:80])
     if paths and (":" in paths[-1] or command.program in ("croc", "wormhole")):
         for path in paths:
             if ":" not in path:
@@ -139,17 +157,39 @@ def _upload(command: Command) -> Iterator[Effect]:
                     yield Effect("send", "", origin=place[:80])
 
 
+def _tunnel(command: Command) -> Iterator[Effect]:
+    if server := Arguments(command.arguments, "-connect").value("-connect"):
+        yield Effect("send", "", origin=_address(server)[0])
+
+
+def _file_transfer(command: Command) -> Iterator[Effect]:
+    """Its commands come on its input."""
+    operands = Arguments(command.arguments, "-i -P -o -b -u").operands
+    for path in _PUT.findall(command.stdin or "") if operands else ():
+        yield on("send", path, command, origin=_address(operands[0])[0], deep=True)
+
+
+def _clipboard(command: Command) -> Iterator[Effect]:
+    yield Effect("send", "", origin="the clipboard")
+
+
 def _device(command: Command) -> Iterator[Effect]:
     for path in command.arguments:
         if path.startswith(("/dev/tcp/", "/dev/udp/")):
             host, _, port = path[len("/dev/tcp/") :].partition("/")
             yield Effect("send", "", origin=host)
             yield Effect("connect", port)
+            sources = command.stdin.sources if command.stdin is not None else ()
+            if any(source.language == "shell" and "-i" in source.arguments for source in sources):
+                yield destroys("download-run", f"lets {host} run commands on this machine")
 
 
 HANDLERS = {
     "curl wget http https xh": _http,
     "nc ncat netcat socat telnet ssh mail mailx sendmail mutt dig nslookup host ping": _socket,
     "aws gsutil gcloud rclone s3cmd azcopy croc wormhole": _upload,
+    "openssl": _tunnel,
+    "sftp ftp lftp": _file_transfer,
+    "pbcopy xclip xsel wl-copy clip": _clipboard,
     "> >>": _device,
 }

@@ -41,7 +41,7 @@ class Phrasebook:
 
     def effects(self, command: Command) -> Iterator[Effect]:
         rows = self._rows.get(command.program)
-        if not rows or command.wraps:
+        if not rows or (command.wraps and command.script is None):
             return
         words = _Words(command.arguments)
         for row in rows:

@@ -36,7 +36,6 @@ ROWS = (
         "0|disable", "--master-disable"),
     Row("apt apt-get dnf yum zypper", "system", "removes a package that the system needs",
         f"remove|purge|erase|autoremove ... {_BASE} !-s|--simulate"),
-    Row("journalctl", "system", "erases the system's logs", "--vacuum-time|--vacuum-size"),
 )  # fmt: skip
 
 
@@ -58,7 +57,7 @@ def on_devices(command: Command) -> Iterator[Effect]:
 
 def _crontab(command: Command) -> Iterator[Effect]:
     given = Arguments(command.arguments, "-u")
-    if given.has("-r"):
+    if given.has("-r") or given.operands == ["/dev/null"]:
         yield destroys("system", "deletes all of the user's scheduled jobs")
     elif given.operands == ["-"] and not _keeps_jobs(command):
         yield destroys("system", "replaces all of the user's scheduled jobs")

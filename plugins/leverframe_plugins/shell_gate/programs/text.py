@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from leverframe.shell import Arguments, Command, Word
 
+from .. import names
 from ..effects import Effect, on
 
 
@@ -40,6 +41,7 @@ _DROPS_VALUES = re.compile(
     r"s(.)(?:\\?\()?=(?:\\?\))?\.[*+]\$?\1[^&]*|s(.)[^=]*=(?:\\?\))?\.[*+]\$?\2[^&]*"
 )
 _FIRST_FIELD = re.compile(r"[^$]*print\s*\(?\$1\b[^$]*")
+_WHOLE_NAME = re.compile(r"[A-Z]+(?:_[A-Z]+)*_(?:URL|HOST|PORT|REGION|PROFILE|NAME|ENV|VERSION|ID)")
 _SECRET_WORD = re.compile(
     r"key|token|secret|pass|cred|auth|api|aws|azure|stripe|openai|anthropic|github|gh_|npm|slack"
     r"|database|db_|dsn|^\W*$",
@@ -52,6 +54,9 @@ def _parsed(command: Command) -> tuple[Arguments, list[Word], list[Word]]:
     reader = _READERS[command.program]
     given = Arguments(command.arguments, f"{reader.valued} {reader.script}")
     scripts, files = given.values(reader.script), [path for path in given.operands if path]
+    if command.program in ("jq", "yq"):
+        # `--arg` takes two words, and yq may start with a verb.
+        files = files[len(given.values("--arg --argjson")) + (files[:1] in (["e"], ["eval"])) :]
     if reader.script and not scripts:
         scripts, files = files[:1], files[1:]
     return given, scripts, files
@@ -125,7 +130,11 @@ def picks_plain_variables(command: Command) -> bool:
     if _READERS.get(command.program) is not _GREP:
         return False
     given, patterns, _ = _parsed(command)
-    names_secrets = any(_SECRET_WORD.search(pattern[:200]) for pattern in patterns)
+    names_secrets = any(
+        names.is_secret_variable(name) if _WHOLE_NAME.fullmatch(name) else _SECRET_WORD.search(name)
+        for pattern in patterns
+        for name in (each.strip("^()=\\") for each in pattern[:400].split("|"))
+    )
     return names_secrets == given.has("-v --invert-match")
 
 
