@@ -1,10 +1,9 @@
 """The console. It wires a source to the board, and keys to actions."""
 
-import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,12 @@ from textual.notifications import SeverityLevel
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe_console import themes
-from leverframe_console.actions import ACTIONS, Desk, hosts
+from leverframe_console.actions import hosts
+from leverframe_console.actions.desk import Desk
+from leverframe_console.actions.dispatch import perform
 from leverframe_console.attention import Attention
-from leverframe_console.commands import COMMANDS, Keymap
+from leverframe_console.commands import Keymap
 from leverframe_console.dialogs.dialog import Dialog
-from leverframe_console.dialogs.hooks import Hooks
 from leverframe_console.escapes import visible
 from leverframe_console.panels.board import Board
 from leverframe_console.preferences import Preferences
@@ -29,7 +29,6 @@ from leverframe_console.tracker import Tracker
 from leverframe_console.view import View
 
 _PRESENT_EVERY_S = 1
-_KEYS_WAIT_S = 0.5
 _LONGEST_TOAST = 600
 
 
@@ -73,7 +72,7 @@ class Console(App[str], inherit_bindings=False):
         self.run_worker(self.tracker.run())
         view = self.view
         if not (view.status["sessions"] or view.read_only or view.demo):
-            self.run_worker(self._reporting(lambda: hosts.welcome(self.desk)))
+            self.run_worker(self._reporting(partial(hosts.welcome, self.desk)))
 
     def on_unmount(self) -> None:
         self._attention.close()
@@ -85,21 +84,19 @@ class Console(App[str], inherit_bindings=False):
         self.ansi_theme_dark = self.ansi_theme_light = themes.palette(self.current_theme)
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.MouseDown) and not self.view.read_only:
+        if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
             self._say_present()
+            await self.desk.take_turn()
         await super().on_event(event)
 
-    async def action_command(self, id: str) -> None:
-        """Later keys wait until the command is done or has put up its dialog."""
-        self.desk.asking.clear()
-        self.run_worker(self._reporting(lambda: self._run(id)))
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.desk.asking.wait(), _KEYS_WAIT_S)
+    def action_command(self, id: str) -> None:
+        self.desk.ready.clear()
+        self.run_worker(self._reporting(partial(perform, self.desk, id)))
 
     async def action_quit(self) -> None:
         """From a dialog, the question of quitting included, it quits at once."""
         if self.screen is self.board:
-            await self.action_command("app.quit")
+            self.action_command("app.quit")
         else:
             self.exit()
 
@@ -116,24 +113,13 @@ class Console(App[str], inherit_bindings=False):
         text = "\n".join(map(visible, message[:_LONGEST_TOAST].split("\n")))
         super().notify(text, title=visible(title), severity=severity, timeout=timeout, markup=False)
 
-    async def _run(self, id: str) -> None:
-        command, screen = COMMANDS[id], self.screen
-        if command.shell and self.view.read_only:
-            raise LeverframeError("This console is read-only.")
-        if command.place == "app":
-            await ACTIONS[id](self.desk)
-            return
-        table = screen.list if isinstance(screen, Hooks) else self.board.panels[command.place]
-        if table.selected is not None:
-            await ACTIONS[id](self.desk, table.selected)
-
     async def _reporting(self, work: Callable[[], Awaitable[Any]]) -> None:
         try:
             await work()
         except (LeverframeError, OSError) as error:
             self.notify(str(error), severity="warning")
         finally:
-            self.desk.asking.set()
+            self.desk.ready.set()
 
     def _show_status(self) -> None:
         self._read_preferences()
@@ -167,7 +153,7 @@ class Console(App[str], inherit_bindings=False):
             with contextlib.suppress(LeverframeError):
                 await self._source.call("present")
 
-        if time.monotonic() - self._present_at > _PRESENT_EVERY_S:
+        if not self.view.read_only and time.monotonic() - self._present_at > _PRESENT_EVERY_S:
             self._present_at = time.monotonic()
             self.run_worker(say())
 

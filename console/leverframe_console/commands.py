@@ -4,11 +4,12 @@ A command's id is `place.name`. Its place is a panel, `app` for all of them, `li
 scrolls, or a dialog.
 """
 
+import string
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from textual.binding import Binding, BindingType
-from textual.keys import KEY_ALIASES, Keys, format_key, key_to_character
+from textual.keys import KEY_ALIASES, Keys, format_key
 
 PANELS = (
     "sessions",
@@ -190,7 +191,7 @@ def _meet(one: str, other: str) -> bool:
 
 def _is_key(key: str) -> bool:
     *modifiers, name = key.split("+") if len(key) > 1 else (key,)
-    known = len(name) == 1 or name in _NAMED_KEYS or key_to_character(name) is not None
+    known = len(name) == 1 or name in _NAMED_KEYS or format_key(name) in set(string.punctuation)
     return known and set(modifiers) <= {"ctrl", "shift", "alt", "super"}
 
 

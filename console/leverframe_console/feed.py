@@ -9,6 +9,7 @@ from leverframe.core.records import FAILURES, Found, HookRun
 
 MAX_ROWS = 2000
 MAX_HELD_ROWS = 4000
+_FRESH_FAILURES = FAILURES - {"breaker-open", "not-loaded"}
 _FOLLOW_UPS = frozenset(
     {
         "tool.result.before",
@@ -102,17 +103,22 @@ class Feed:
         return shown
 
 
+def is_call(record: Any) -> bool:
+    """Whether it is a tool call itself, and not its result."""
+    return "tool.call.before" in record.get("phases", ())
+
+
 def is_routine(record: Any) -> bool:
     """Each call is followed by several events. Those that no hook acted on would bury the rest."""
     return record.get("phase") in _FOLLOW_UPS and not intervenes(record)
 
 
 def intervenes(record: Any) -> bool:
-    """Whether a hook did more than let the event through, or would have, or failed."""
+    """Whether a hook did more than let the event through, or would have, or failed just now."""
     return record["kind"] == "decision" and (
         record["verdict"] != "continue"
         or any(
-            run["status"] in FAILURES or run["verdict"] not in ("continue", None)
+            run["status"] in _FRESH_FAILURES or run["verdict"] not in ("continue", None)
             for run in record["hooks"]
         )
     )

@@ -14,7 +14,7 @@ WINDOW = 500
 """Percentiles, trends and the slowest plugin cover this many of a phase's latest events."""
 MAX_SESSIONS = 100
 _TREND_SLICES = 8
-_BARS = "▁▂▃▄▅▆▇█"
+_BARS = "▁▂▃▄▅▆▇"
 
 
 @dataclass(frozen=True)

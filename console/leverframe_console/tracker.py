@@ -79,7 +79,7 @@ class Tracker:
 
     async def _follow(self) -> None:
         while True:
-            with contextlib.suppress(LeverframeError):
+            with contextlib.suppress(LeverframeError, OSError):
                 after = await self._place()
                 async with contextlib.aclosing(self._source.follow(after)) as batches:
                     async for records in batches:
@@ -107,7 +107,7 @@ class Tracker:
     def _take(self, records: list[Any]) -> None:
         decisions = [record for record in records if record["kind"] == "decision"]
         for decision in decisions:
-            self._view.timings.add(decision)
+            self._view.hear(decision)
         self._arrivals.append((time.monotonic(), len(decisions)))
         self._view.feed.add_newer(records)
         self._stale.set()

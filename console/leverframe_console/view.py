@@ -7,14 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from leverframe.core.records import Decision
 from leverframe.core.status import ApprovalStatus, HookStatus, SessionStatus, Status, SwitchStatus
 from leverframe.core.switches import Target
+from leverframe.core.verdicts import REFUSALS
 from leverframe_console import wording
 from leverframe_console.commands import Keymap
-from leverframe_console.feed import Feed
+from leverframe_console.feed import Feed, is_call
+from leverframe_console.text import Part
 from leverframe_console.timings import Timings
 
 _SESSION_TERM = re.compile(r"(?<=\bsession:)\S+")
+_CALLS_AHEAD = 100
 _OVER = ("ended", "lost")
 
 
@@ -36,17 +40,25 @@ class View:
     keys: Keymap = field(default_factory=lambda: Keymap({}))
 
     def __post_init__(self) -> None:
+        self._last_calls: dict[str, Decision] = {}
         self.update(self.status)
 
     def update(self, status: Status) -> None:
         self.status = status
         self.sessions = {session["id"]: session for session in status["sessions"]}
+        if len(self._last_calls) > 2 * len(self.sessions) + _CALLS_AHEAD:
+            self._last_calls = {k: v for k, v in self._last_calls.items() if k in self.sessions}
         folders = {id: os.path.basename(each["project"]) for id, each in self.sessions.items()}
         sharing = Counter(folders.values())
         self._names = {
             id: folder if folder and sharing[folder] == 1 else f"{id[:4]}·{folder}"
             for id, folder in folders.items()
         }
+
+    def hear(self, decision: Decision) -> None:
+        self.timings.add(decision)
+        if is_call(decision):
+            self._last_calls[decision["session"]] = decision
 
     def narrow(self, filter: str, session: str) -> None:
         """The journal knows sessions by id. In a filter, the name on screen does as well."""
@@ -103,6 +115,30 @@ class View:
         session = self.sessions.get(record["session"])
         return self.path(subject.removeprefix(f"{session['project']}/") if session else subject)
 
+    def labelled(self, decision: Decision) -> list[Part]:
+        """Its subject, after the tool or the kind of event."""
+        subject, call = self.subject(decision), decision["call"]
+        if not (call and is_call(decision)):
+            return [(f"{wording.event(decision['phase'])} ", "dim"), subject]
+        label = "$" if call["kind"] == "shell" else call["name"]
+        return [(f"{label} ", "cyan"), "" if subject == label else subject]
+
+    def doing(self, session: SessionStatus) -> list[Part]:
+        """The tool that it is using, with the call if that is known."""
+        tool, last = session["tool"], self._last_calls.get(session["id"])
+        subject = ""
+        if session["state"] == "waiting":
+            held = (each for each in self.queue if each["session"] == session["id"])
+            subject = next(map(self.subject, held), "")
+        # A pause holds its call before there is a decision, so the last one is another's.
+        elif (
+            last and last["call"] and last["call"]["name"] == tool and session["state"] != "paused"
+        ):
+            if last["applied"] in REFUSALS:
+                return []
+            subject = self.subject(last)
+        return [(f"{tool} ", "cyan"), "" if subject == tool else subject] if tool else []
+
     def hooks(self, target: Target) -> list[HookStatus]:
         """The hooks that a target covers, each phase's in the order that they run."""
         phases = [phase["name"] for phase in self.status["phases"]]
@@ -114,9 +150,8 @@ class View:
 
     def mode(self, target: Target, reported: str) -> str:
         """`partly`, if the target is on here but some session has switched it down."""
-        lowered = any(
-            switch["session"] and target.contains(wording.target(switch)) for switch in self.lowered
-        )
+        others = (wording.target(switch) for switch in self.lowered if switch["session"])
+        lowered = any(target.contains(other) or other.contains(target) for other in others)
         return "partly" if reported == "on" and lowered and not self.scope else reported
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from leverframe.core.records import HookRun
 from leverframe.core.status import SwitchStatus
 from leverframe.core.switches import Target
+from leverframe.core.usage import TOKENS
 
 Styled = tuple[str, str]
 
@@ -141,7 +142,5 @@ def event(phase: str) -> str:
 
 
 def tokens(usage: Mapping[str, Any]) -> str:
-    total = sum(
-        usage[f"{kind}_tokens"] for kind in ("input", "output", "cache_read", "cache_write")
-    )
+    total = sum(usage[name] for name in TOKENS)
     return amount(total) if total else "-"

@@ -8,6 +8,7 @@ from leverframe.core.status import ApprovalStatus, GrantStatus
 from leverframe_console.actions.desk import Actions, Desk
 from leverframe_console.dialogs.prompt import Prompt
 from leverframe_console.dialogs.request import Reply, Request
+from leverframe_console.feed import is_call
 
 _CALLS_BEFORE = 3
 _RECORDS_SEARCHED = 40
@@ -25,7 +26,8 @@ async def review(desk: Desk, request: ApprovalStatus) -> None:
         queue = desk.view.queue
         if not queue:
             return
-        request = next((each for each in queue if each["expires"] > request["expires"]), queue[0])
+        place = queue.index(request) + 1 if request in queue else 0
+        request = queue[place % len(queue)]
     if reply == "deny":
         await desk.send("deny", id=request["id"])
     elif reply == "message":
@@ -61,11 +63,7 @@ async def _show(desk: Desk, request: ApprovalStatus) -> Reply | None:
             "latest", limit=_RECORDS_SEARCHED, session=request["session"], kind="decision"
         ),
     )
-    calls = [
-        each
-        for each in latest
-        if "tool.call.before" in each["phases"] and each["id"] < int(request["id"])
-    ]
+    calls = [each for each in latest if is_call(each) and each["id"] < int(request["id"])]
     return await desk.ask(Request(desk.view, request, detail["event"], calls[-_CALLS_BEFORE:]))
 
 

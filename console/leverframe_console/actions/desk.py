@@ -1,6 +1,7 @@
 """What an action has to work with."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,7 @@ from leverframe_console.source import Source
 from leverframe_console.tracker import Tracker
 from leverframe_console.view import View
 
+_LONGEST_TURN_S = 2
 Actions = dict[str, Callable[..., Awaitable[None]]]
 
 
@@ -28,13 +30,27 @@ class Desk:
     source: Source
     tracker: Tracker
     home: Home
-    asking: asyncio.Event = field(default_factory=asyncio.Event)
-    """Set once a dialog is ready for keys."""
+    ready: asyncio.Event = field(default_factory=asyncio.Event)
+    """Clear while an action is at work, unless it is waiting for an answer to its dialog."""
+
+    def __post_init__(self) -> None:
+        self.ready.set()
+
+    async def take_turn(self) -> None:
+        """Let the last key have its effect, so that the next acts on what the operator expects."""
+        # An action whose dialog has just been answered gets to go on first.
+        await asyncio.sleep(0)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_TURN_S):
+                await self.ready.wait()
+        self.ready.set()
 
     async def ask(self, dialog: Dialog[Answer]) -> Answer | None:
         await self.app.push_screen(dialog)
-        self.asking.set()
-        return await dialog.answer
+        self.ready.set()
+        answer = await dialog.answer
+        self.ready.clear()
+        return answer
 
     async def confirm(self, title: str, text: str, deed: str) -> bool:
         return bool(await self.ask(Confirm(self.view, title, text, deed)))
@@ -43,6 +59,7 @@ class Desk:
         """Run a control, say what it did, and show the state that the kernel then reports."""
         done = await self.source.call(command, **arguments)
         await self.tracker.refresh()
+        self.app.clear_notifications()
         self.tell(done)
 
     async def send_confirmed(self, deed: str, command: str, /, **arguments: object) -> None:

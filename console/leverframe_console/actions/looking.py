@@ -1,6 +1,5 @@
 """Commands that change what is shown, and nothing in the kernel."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -8,13 +7,10 @@ from leverframe.core.errors import LeverframeError
 from leverframe.core.status import SessionStatus
 from leverframe_console import commands
 from leverframe_console.actions.desk import Actions, Desk
-from leverframe_console.dialogs.palette import Offer, Palette
 from leverframe_console.dialogs.prompt import Filter
 from leverframe_console.dialogs.reader import Reader, copy
 from leverframe_console.feed import intervenes
 from leverframe_console.pages import decision, help
-
-_THEME = "theme:"
 
 
 async def why(desk: Desk, record: Any) -> None:
@@ -112,30 +108,6 @@ async def show_help(desk: Desk) -> None:
     )
 
 
-async def palette(desk: Desk) -> None:
-    themes = (Offer(_THEME + name, f"Theme: {name}") for name in sorted(desk.app.available_themes))
-    chosen = await desk.ask(Palette(desk.view, [*_offers(desk), *themes]))
-    if chosen and chosen.startswith(_THEME):
-        desk.app.theme = chosen.removeprefix(_THEME)
-    elif chosen:
-        await desk.app.run_action(commands.COMMANDS[chosen].action)
-
-
-def _offers(desk: Desk) -> Iterator[Offer]:
-    """The focused panel's first. A panel's command names the row that it would act on."""
-    view, board = desk.view, desk.board
-    for place in dict.fromkeys((board.current.place, "app", *commands.PANELS)):
-        subject = ""
-        if panel := board.panels.get(place):
-            panel.update()
-            if panel.selected is None:
-                continue
-            subject = panel.preview_title(panel.selected)
-        for command in commands.at(place):
-            if command.id != "app.palette" and not (command.shell and view.read_only):
-                yield Offer(command.id, command.title, subject, view.keys.label(command.id))
-
-
 ACTIONS: Actions = {
     "decisions.why": why,
     "decisions.follow": follow,
@@ -149,7 +121,6 @@ ACTIONS: Actions = {
     "app.copy": copy_row,
     "app.theme": flip_theme,
     "app.help": show_help,
-    "app.palette": palette,
     "app.next_panel": partial(cycle, 1),
     "app.previous_panel": partial(cycle, -1),
     **{f"app.{place}": partial(go_to, place) for place in commands.PANELS},

@@ -6,11 +6,13 @@ import shutil
 import sqlite3
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
+from leverframe.core.query import Query
 from leverframe.core.records import RecordKind
 from leverframe.journal.reader import Reader
 from leverframe_console.cli.output import say, say_json
@@ -23,12 +25,19 @@ def log(home: Home, arguments: Namespace) -> None:
     kind: RecordKind | None = None if arguments.all else "decision"
     with _reader(home) as reader:
         session = arguments.session and reader.find_session(arguments.session)
-        everything = arguments.last is None
-        records = (
-            _all(reader, session, kind)
-            if everything
-            else reader.latest(arguments.last, session, kind)
-        )
+        query = Query.parse(arguments.filter)
+        records: Iterable[Any] = filter(query.matches, _all(reader, session, kind))
+        if arguments.last is not None:
+            newest = (
+                record
+                for record in _backwards(reader, query)
+                if session in ("", record["session"]) and kind in (None, record["kind"])
+            )
+            records = (
+                reversed(list(islice(newest, arguments.last)))
+                if query.terms
+                else reader.latest(arguments.last, session, kind)
+            )
         for record in records:
             if arguments.json:
                 say_json(record)
@@ -68,6 +77,14 @@ def _all(reader: Reader, session: str, kind: RecordKind | None) -> Iterator[Any]
     while page := reader.lines(after, _PAGE, session, kind):
         yield from (json.loads(line) for _, line in page)
         after = page[-1][0]
+
+
+def _backwards(reader: Reader, query: Query) -> Iterator[Any]:
+    before = max((record["id"] + 1 for record in reader.latest(1)), default=0)
+    while before:
+        found = reader.search(query, before, _PAGE)
+        yield from found["records"]
+        before = found["before"]
 
 
 def _line(record: Any) -> str:

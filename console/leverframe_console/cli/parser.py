@@ -146,6 +146,7 @@ def build() -> argparse.ArgumentParser:
     sub.add_argument("--session", default="", metavar="S", help="only this session's")
     sub.add_argument("-n", "--last", type=count, metavar="N", help="only the newest N")
     sub.add_argument("--all", action="store_true", help="switches, breakers and alerts too")
+    sub.add_argument("--filter", default="", metavar="F", help="as in the console: verdict:deny")
     sub = command("why", "journal.why", "Explain a decision, or show a whole request", lists=True)
     sub.add_argument("id", type=count)
     command("verify", "journal.verify", "Check the journal's hash chain")

@@ -25,6 +25,7 @@ class Dialog(ModalScreen[None], Generic[Answer], inherit_bindings=False):
         Binding("tab,shift+tab", "app.focus_next"),
     ]
     AUTO_FOCUS = ""
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (22, "-tall")]
 
     def __init__(self, view: View, title: str, page: Page | None = None, classes: str = "") -> None:
         super().__init__(classes=classes)
@@ -32,7 +33,7 @@ class Dialog(ModalScreen[None], Generic[Answer], inherit_bindings=False):
         self.answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
         """`None` if it was cancelled."""
         self._heading = title
-        self._pager = Pager(page) if page else None
+        self._page = page
         self._hints = Hints()
 
     def controls(self) -> Iterable[Widget]:
@@ -55,8 +56,11 @@ class Dialog(ModalScreen[None], Generic[Answer], inherit_bindings=False):
         self._hints.show(self.hints())
         with Vertical(classes="box") as box:
             box.border_title = plain(self._heading)
-            yield from filter(None, [self._pager])
-            yield Vertical(*self.controls(), self._hints, classes="controls")
+            if self._page:
+                yield Pager(self._page)
+                yield Vertical(*self.controls(), self._hints, classes="controls")
+            else:
+                yield from (*self.controls(), self._hints)
 
     def on_mount(self) -> None:
         self.set_focus([each for each in self.query(Widget) if each.can_focus][-1], False)

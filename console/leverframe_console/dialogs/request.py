@@ -37,7 +37,7 @@ class Request(Dialog[Reply]):
     ) -> None:
         ids = [each["id"] for each in view.queue]
         place = f" · {ids.index(request['id']) + 1} of {len(ids)}" if request["id"] in ids else ""
-        super().__init__(view, f"Request {request['id']}{place}", self._page, "-warning")
+        super().__init__(view, f"Request {request['id']}{place}", self._rows, "-warning")
         self.request = request
         self.armed = False
         self._event = event
@@ -74,8 +74,8 @@ class Request(Dialog[Reply]):
         left = wording.countdown(self.request["expires"] - self.view.now)
         if self.waiting:
             line = plain(
-                (f"{left} left. ", "bold yellow"),
-                ("Then the agent's own prompt asks, or it is denied.", "dim"),
+                (f"{left} left", "bold yellow"),
+                (", then the agent's own prompt, or a denial.", "dim"),
             )
         else:
             line = plain(("No longer waiting: answered, withdrawn or out of time.", "bold red"))
@@ -101,12 +101,12 @@ class Request(Dialog[Reply]):
 
     def action_raw(self) -> None:
         self._raw = not self._raw
-        self.query_one(Pager).show(self._page)
+        self.query_one(Pager).show(self._rows)
 
     def action_copy(self) -> None:
         copy(self, {**self.request, "event": self._event})
 
-    def _page(self, width: int) -> Rows:
+    def _rows(self, width: int) -> Rows:
         if self._raw:
             return quoted(width, as_text(self._event))
         return pages.full(self.view, self.request, self._event, self._earlier, width)

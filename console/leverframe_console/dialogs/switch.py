@@ -9,14 +9,16 @@ from textual.widget import Widget
 
 from leverframe.core.switches import Mode, Target
 from leverframe_console.dialogs.dialog import Dialog
+from leverframe_console.text import wrapped
 from leverframe_console.view import View
 from leverframe_console.widgets.hints import Hint
 from leverframe_console.widgets.table import Cell, Column, Table
 
 HALF_HOUR_S = 1800
+_ABOUT = "It holds from the next event. In shadow, hooks run but change nothing."
 _MODES = (
     ("off", "off"),
-    ("in shadow: it decides and is recorded, but nothing is applied", "shadow"),
+    ("in shadow", "shadow"),
     ("on", "on"),
 )
 _TIMES = (
@@ -67,7 +69,7 @@ class SwitchForm(Dialog[Setting]):
 
     def __init__(self, view: View, targets: Sequence[Target]) -> None:
         """The first target is the one offered."""
-        super().__init__(view, "Switch")
+        super().__init__(view, "Switch", lambda width: wrapped(width, (_ABOUT, "dim")))
         sessions = dict.fromkeys([view.scope, "", *(session["id"] for session in view.live)])
         self._dials = _Dials()
         self._dials.show(

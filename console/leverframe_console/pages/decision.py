@@ -16,6 +16,7 @@ from leverframe_console.pages.layout import Rows, as_text, beside, diff, field, 
 from leverframe_console.text import Part, fitted, plain, wrapped
 from leverframe_console.view import View
 
+_WIDE_PREVIEW = 70
 _NO_HOOKS = ("No hook is registered for this event.", "dim")
 _WHY_NOT = {
     "off": "A switch had it off.",
@@ -30,22 +31,21 @@ def brief(view: View, record: Any, width: int) -> Rows:
         yield from wrapped(width, (record["text"], "dim" if "asks" in record else ""))
         return
     runs = [*record["hooks"], *view.feed.observed.get(record["id"], ())]
-    if record["verdict"] != "continue":
-        yield from wrapped(width, *_verdict(record))
-        for text, style in ((record["reason"], ""), (record["note"], "yellow")):
-            yield from wrapped(width, (text, style)) if text else ()
-    else:
-        yield plain(*_verdict(record), (f"  {record['phase']}", "dim"))
-    yield plain(("─" * width, "dim"))
-    for number, run in enumerate(runs, 1):
-        word = plain(wording.outcome(run))
-        time = fitted(plain((_time(run), "dim")), 7, right=True)
-        name = plain((f"{number} ", "dim"), run["plugin"])
-        room = max(10 if _time(run) else 17, word.cell_len)
-        row = fitted(name, min(26, width - (room + 7 if _time(run) else room) - 1)) + " "
-        yield row + fitted(word, room) + (time if _time(run) else "")
+    yield from wrapped(
+        width, *_verdict(record), (f"  {record['phase']}" * (not record["by"]), "dim")
+    )
+    # A wide preview is a low one, where the chain would not be seen below a long reason.
+    chain_first = width >= _WIDE_PREVIEW
+    if chain_first and runs:
+        steps = ([run["plugin"], " ", _mark(run), "   "] for run in runs)
+        yield from wrapped(width, *(part for step in steps for part in step))
+    for text, style in ((record["reason"], ""), (record["note"], "yellow")):
+        yield from wrapped(width, (text, style)) if text else ()
     if not runs:
         yield from wrapped(width, _NO_HOOKS)
+    elif not chain_first:
+        yield plain(("─" * width, "dim"))
+        yield from (_step(number, run, width) for number, run in enumerate(runs, 1))
 
 
 def explanation(record: Any, detail: Detail, width: int, view: View | None = None) -> Rows:
@@ -68,7 +68,7 @@ def explanation(record: Any, detail: Detail, width: int, view: View | None = Non
 
 
 def _full(view: View | None, record: Decision, detail: Detail, width: int) -> Rows:
-    yield from _summary(record, width)
+    yield from _summary(record, view.subject(record) if view else record["subject"], width)
     event, patched = detail.get("event"), detail.get("patched")
     yield from heading("Hooks", "in the order that they ran")
     yield from _waterfall(record["hooks"], width)
@@ -90,7 +90,8 @@ def _full(view: View | None, record: Decision, detail: Detail, width: int) -> Ro
         who = f"{lost['plugin']}/{lost['hook']}"
         yield from wrapped(width, (who, "bold"), f" lost {lost['field']}: {lost['reason']}")
     yield from heading("Event", "as the host sent it")
-    yield from whole_event(width, event) if event else quoted(width, record["subject"])
+    shorten = view.path if view else str
+    yield from whole_event(width, event, shorten) if event else quoted(width, record["subject"])
     if event and patched:
         yield from _patches(record["hooks"], event, patched, width)
     if event and "call" in event and "text" in event:
@@ -106,6 +107,22 @@ def _full(view: View | None, record: Decision, detail: Detail, width: int) -> Ro
             yield from quoted(width, as_text(value))
 
 
+def _mark(run: HookRun) -> Part:
+    word, style = wording.outcome(run)
+    return word[0] if word == wording.VERDICTS["continue"][0] else word, style
+
+
+def _step(number: int, run: HookRun, width: int) -> Text:
+    time = fitted(plain((_time(run), "dim")), 7 if run["duration_ms"] else 0, right=True)
+    word = plain(wording.outcome(run))
+    result = fitted(word, max(17 - time.cell_len, word.cell_len)) + time
+    return (
+        fitted(plain((f"{number} ", "dim"), run["plugin"]), width - result.cell_len - 1)
+        + " "
+        + result
+    )
+
+
 def _verdict(record: Decision) -> list[Part]:
     parts: list[Part] = [wording.VERDICTS[record["verdict"]]]
     if record["by"]:
@@ -115,9 +132,9 @@ def _verdict(record: Decision) -> list[Part]:
     return parts
 
 
-def _summary(record: Decision, width: int) -> Rows:
+def _summary(record: Decision, subject: str, width: int) -> Rows:
     yield from field(width, "Verdict", *_verdict(record))
-    yield from field(width, "About", record["subject"].partition("\n")[0][: 2 * width])
+    yield from field(width, "About", subject.partition("\n")[0][: 2 * width])
     yield from field(width, "Reason", record["reason"])
     if record["rule"]:
         yield from field(

@@ -1,6 +1,6 @@
 """An event, in the form that a person can judge it in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from leverframe.core.values import strings
@@ -18,7 +18,7 @@ def call_of(event: Mapping[str, Any]) -> Mapping[str, Any] | None:
     return event if "args" in event else event.get("call")
 
 
-def whole_event(width: int, event: Mapping[str, Any]) -> Rows:
+def whole_event(width: int, event: Mapping[str, Any], shorten: Callable[[str], str] = str) -> Rows:
     """All of a call's arguments, with nothing cut: a command as it is, an edit as a diff."""
     if (call := call_of(event)) is None:
         for name, value in event.items():
@@ -27,7 +27,7 @@ def whole_event(width: int, event: Mapping[str, Any]) -> Rows:
         return
     args = dict(call["args"])
     for text in filter(None, (call["command"], *call["paths"])):
-        yield from quoted(width, text, "bold")
+        yield from quoted(width, shorten(text) if text in call["paths"] else text, "bold")
         # The argument that it came from. Any other with the same text stays.
         args.pop(next((n for n, value in args.items() if value == text and _locates(n)), ""), None)
     yield from _arguments(width, args, changes=call["kind"] in ("write", "edit"))

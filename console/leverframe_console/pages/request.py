@@ -1,6 +1,7 @@
 """A request for approval."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from leverframe.core.records import Decision
@@ -12,6 +13,7 @@ from leverframe_console.pages.layout import LABEL_WIDTH, Rows, field, quoted
 from leverframe_console.text import fitted, plain, wrapped
 from leverframe_console.view import View
 
+_SHORT_ROWS = 12
 _WANTS = {
     "shell": "run a shell command",
     "read": "read a file",
@@ -51,21 +53,27 @@ def full(
         wording.RISKS[risk_of(request)],
     )
     yield from warnings(width, event)
-    for ask in request["asks"]:
-        rule = f" ({ask['rule']})" if ask["rule"] else ""
-        yield from field(
-            width, "Asked by", (ask["by"], "bold"), (rule, "dim"), f": {ask['reason']}"
-        )
-    if call:
-        size = extent(event)
-        where = (f"  {request['host']} {call['name']}{size and ', '}{size}", "dim")
-        yield from field(width, "In", view.path(call["cwd"]), where)
-    yield plain()
-    yield from whole_event(width, event)
-    if earlier:
+    rows = whole_event(width, event, view.path)
+    opening = list(islice(rows, _SHORT_ROWS + 1))
+    what = chain([plain()], opening, rows)
+    why = chain([plain()], _grounds(view, request, event, width))
+    # The reason must not be lost below a long call, nor a short call below the reason.
+    yield from chain(what, why) if len(opening) <= _SHORT_ROWS else chain(why, what)
+    if earlier and len(opening) > _SHORT_ROWS:
         yield plain()
     for index, decision in enumerate(earlier):
         label = fitted(plain(("" if index else "Before", "dim")), LABEL_WIDTH)
         word, style = wording.VERDICTS[decision["applied"]]
         line = plain((f"{wording.clock(decision['time'])} ", "dim"), (word[:2], style))
-        yield fitted(label + line + plain(view.subject(decision)), width)
+        yield fitted(label + line + plain(*view.labelled(decision)), width)
+
+
+def _grounds(view: View, request: ApprovalStatus, event: Mapping[str, Any], width: int) -> Rows:
+    for ask in request["asks"]:
+        rule = f" ({ask['rule']})" if ask["rule"] else ""
+        yield from field(
+            width, "Asked by", (ask["by"], "bold"), (rule, "dim"), f": {ask['reason']}"
+        )
+    if call := call_of(event):
+        tool = ", ".join(filter(None, (f"{request['host']} {call['name']}", extent(event))))
+        yield from field(width, "In", view.path(call["cwd"]), (f"  {tool}", "dim"))

@@ -41,6 +41,8 @@ def session(view: View, row: SessionStatus, width: int) -> Rows:
     if usage["context_tokens"]:
         window = f" of {amount(usage['context_window'])}" if usage["context_window"] else ""
         yield from field(width, "Context", amount(usage["context_tokens"]) + window)
+    for plugin, badge in row["badges"].items():
+        yield from field(width, plugin, badge)
     yield from field(width, "Started", wording.date(row["started"]))
 
 
@@ -51,6 +53,8 @@ def phase(view: View, row: PhaseStatus, width: int) -> Rows:
         yield from field(width, "Failures", (f"{times.failures:,} hook calls", "red"))
     means = dict(times.summary.plugins) if times else {}
     hooks = view.hooks(Target(phase=row["name"]))
+    # Observers run after the reply, and take none of the phase's time.
+    hooks.sort(key=lambda hook: hook["effect"] == "observe")
     if hooks:
         yield from wrapped(width, ("Its plugins in order, with mean times", "dim"))
     else:
@@ -65,13 +69,14 @@ def phase(view: View, row: PhaseStatus, width: int) -> Rows:
 def plugin(view: View, row: PluginStatus, width: int) -> Rows:
     if row["problem"]:
         yield from wrapped(width, (f"It failed to load: {row['problem']}", "bold red"))
-    if row["description"]:
-        yield from quoted(width, row["description"])
     yield from wrapped(width, wording.RISKS[row["risk"]], (" risk, because it", "dim"))
     for risk, reason in row["risk_reasons"]:
         yield from wrapped(width, reason, lead=("· ", wording.RISKS[risk][1]))
-    origin = "with Leverframe" if row["tier"] == "bundled" else view.path(row["folder"])
-    yield from wrapped(width, (f"Version {row['version']}, {row['tier']}: {origin}", "dim"))
+    if row["description"]:
+        yield plain(("Its author says", "dim"))
+        yield from quoted(width, row["description"])
+    origin = "bundled" if row["tier"] == "bundled" else f"from {view.path(row['folder'])}"
+    yield from wrapped(width, (f"Version {row['version']}, {origin}", "dim"))
 
 
 def hook(row: HookStatus, width: int) -> Rows:

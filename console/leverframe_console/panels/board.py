@@ -160,15 +160,12 @@ class Board(Screen[None], inherit_bindings=False):
             ]
         )
 
-    def _tab(self, panel: Panel[Any], front: bool, letters: int | None = None) -> Text:
+    def _tab(self, panel: Panel[Any], front: bool, named: bool = True) -> Text:
         count, style = panel.badge()
         tab = plain(
             (self.view.keys.label(f"app.{panel.place}"), "not bold dim"),
-            (
-                f" {panel.place.capitalize()[:letters]}".rstrip(),
-                "bold" if front else "not bold dim",
-            ),
-            (f" ({count})" if count else "", style),
+            (f" {panel.place.capitalize()}" * named, "bold" if front else "not bold dim"),
+            (f"({count})" if count else "", style),
         )
         tab.stylize(Style.from_meta({"@click": commands.COMMANDS[f"app.{panel.place}"].action}))
         return tab
@@ -176,13 +173,13 @@ class Board(Screen[None], inherit_bindings=False):
     def _show_tabs(self) -> None:
         if not self._alone:
             return
-        for letters in (None, 4, 2, 0):
-            panels = (self.panels[place] for place in commands.PANELS)
-            tabs = (
-                self._tab(each, each is self.current, None if each is self.current else letters)
-                for each in panels
+        panels = [self.panels[place] for place in commands.PANELS]
+        # Short of room, the last tabs keep only their keys.
+        for named in range(len(panels), -1, -1):
+            line = plain(" ") + plain("  ").join(
+                self._tab(each, each is self.current, each is self.current or index < named)
+                for index, each in enumerate(panels)
             )
-            line = plain(" ") + plain("  " if letters is None else " ").join(tabs)
             if line.cell_len <= self.app.size.width:
                 break
         self._tabs.draw([line])
@@ -191,8 +188,8 @@ class Board(Screen[None], inherit_bindings=False):
         panel, row = self.current, self.current.selected
         shown = None if row is None else (panel.place, panel.key(row))
         page = (lambda _: ()) if row is None else partial(panel.preview, row)
+        self._preview.title = plain("" if row is None else panel.preview_title(row))
         self._preview.show(page, keep_place=shown == self._previewed)
-        self._preview.entitle(plain("" if row is None else panel.preview_title(row)), plain())
         self._previewed = shown
 
     def _show_urgent(self) -> None:

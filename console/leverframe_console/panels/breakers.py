@@ -18,9 +18,9 @@ class Breakers(Panel[BreakerStatus]):
     columns = (
         Column("HOOK", 13, grow=1),
         Column("STATE", 8),
-        Column("FAILS", 5, right=True),
-        Column("TRIAL", 5, drop=2, right=True),
-        Column("MEANWHILE", 11, drop=1),
+        Column("FAILS", 5, drop=2, right=True),
+        Column("TRIAL", 5, drop=1, right=True),
+        Column("MEANWHILE", 11, drop=3),
     )
 
     def listed(self) -> Sequence[BreakerStatus]:

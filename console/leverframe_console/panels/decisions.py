@@ -73,17 +73,18 @@ class Decisions(Panel[Any]):
         if row["kind"] != "decision":
             by = row["asks"][0]["by"] if "asks" in row else row.get("plugin", "")
             word = _HELD if "asks" in row else _NOTES.get(row["kind"], (row["kind"], ""))
-            return when, who, word, by, "", (self._note(row), "italic")
+            return when, who, word, by, "", self._note(row)
         failed = next((run for run in row["hooks"] if run["status"] in FAILURES), None)
         shadowed = next((run for run in row["hooks"] if _would_act(run)), None)
         verdict, by = wording.VERDICTS[row["verdict"]], row["by"]
         if row["verdict"] == "continue" and shadowed:
             verdict, by = (f"◌ {shadowed['verdict']}", "magenta"), shadowed["plugin"]
         elif row["verdict"] == "continue" and failed:
-            verdict, by = ("! continue", "yellow"), failed["plugin"]
+            how = "timeout" if failed["status"] == "timeout" else "failed"
+            verdict, by = (f"! {how}", "yellow"), failed["plugin"]
         elif row["applied"] != row["verdict"]:
             verdict = (f"{verdict[0]} →{wording.VERDICTS[row['applied']][0][0]}", verdict[1])
-        return when, who, verdict, by, (row["phase"], "dim"), self._subject(row)
+        return when, who, verdict, by, (row["phase"], "dim"), self.view.labelled(row)
 
     def caption(self) -> str:
         view = self.view
@@ -113,16 +114,9 @@ class Decisions(Panel[Any]):
     def preview(self, row: Any, width: int) -> Rows:
         return decision.brief(self.view, row, width)
 
-    def _subject(self, row: Any) -> Cell:
-        subject, call = self.view.subject(row), row["call"]
-        if not (call and "tool.call.before" in row["phases"]):
-            return [(f"{wording.event(row['phase'])} ", "dim"), subject]
-        label = "$" if call["kind"] == "shell" else call["name"]
-        return [(f"{label} ", "cyan"), "" if subject == label else subject]
-
-    def _note(self, row: Any) -> str:
+    def _note(self, row: Any) -> Cell:
         if "asks" not in row:
-            return str(row["text"])
+            return row["text"], "italic"
         return self.view.subject({**row, "subject": row["text"].partition(": ")[2]})
 
     def _look_ahead(self) -> None:

@@ -10,22 +10,30 @@ from leverframe_console.pages.layout import Rows
 from leverframe_console.panels.panel import Panel
 from leverframe_console.widgets.table import Cell, Column
 
+_COLUMNS = (
+    Column("PROJECT", 11, grow=1),
+    Column("BRANCH", 11, grow=4, drop=5),
+    Column("HOST", 6, drop=4),
+    Column("ID", 8, drop=1),
+    Column("STATE", 9),
+    Column("TOOL", 9, grow=8, drop=8),
+    Column("CALLS", 5, drop=7, right=True),
+    Column("DENIED", 6, drop=6, right=True),
+    Column("TOKENS", 6, drop=3, right=True),
+    Column("HEARD", 5, right=True),
+)
+_BADGES = Column("NOTES", 8, grow=2, drop=2)
+
 
 class Sessions(Panel[SessionStatus]):
     place = "sessions"
     BINDINGS = bindings(place)
-    columns = (
-        Column("PROJECT", 12, grow=2),
-        Column("STATE", 9),
-        Column("TOOL", 8, grow=2, drop=7),
-        Column("BRANCH", 11, grow=3, drop=4),
-        Column("HOST", 6, drop=3),
-        Column("ID", 8, drop=1),
-        Column("CALLS", 5, drop=6, right=True),
-        Column("DENIED", 6, drop=5, right=True),
-        Column("TOKENS", 6, drop=2, right=True),
-        Column("HEARD", 5, right=True),
-    )
+    columns: Sequence[Column] = _COLUMNS
+
+    def update(self) -> None:
+        badged = any(session["badges"] for session in self.view.live)
+        self.columns = (*_COLUMNS, _BADGES) if badged else _COLUMNS
+        super().update()
 
     def listed(self) -> Sequence[SessionStatus]:
         live = self.view.live
@@ -43,18 +51,20 @@ class Sessions(Panel[SessionStatus]):
         state = wording.SESSION_STATES[row["state"]]
         faded = state[1] == "dim" or view.scope not in ("", row["id"])
         style = "dim" if faded else ""
-        return (
+        cells: Sequence[Cell] = (
             (view.name(row["id"]), style or "bold"),
-            state,
-            (row["tool"], style),
             (row["branch"], style or "magenta"),
             (row["host"], style),
             (row["id"][:8], "dim"),
+            state,
+            view.doing(row),
             (wording.amount(usage["tool_calls"]), style),
             (wording.amount(row["refused"]), style or ("red" if row["refused"] else "dim")),
             (wording.tokens(usage), style),
             (wording.age(view.now - row["seen"]), "dim"),
+            (" ".join(row["badges"].values()), style),
         )
+        return cells[: len(self.columns)]
 
     def caption(self) -> str:
         return "scripted agents, which execute nothing" if self.view.demo else ""

@@ -47,8 +47,11 @@ class StatusLine(Lines):
         for start in (plain((" Leverframe  ", "bold blue")), plain(" ")):
             if start.cell_len + left.cell_len + right.cell_len < width:
                 return fitted(start + left, width - right.cell_len) + right
-        if left.cell_len >= width:
-            left = plain(*joined(("│", "dim"), ((text, style) for _, text, style in items)))
+        for separator in (" │ ", "│"):
+            if left.cell_len >= width:
+                left = plain(
+                    *joined((separator, "dim"), ((text, style) for _, text, style in items))
+                )
         return fitted(plain(" ") + left, width)
 
     def _items(self) -> Iterator[_Item]:

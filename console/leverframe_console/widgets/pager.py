@@ -20,6 +20,8 @@ class Pager(Scroller):
     def __init__(self, page: Page = lambda _: (), id: str | None = None) -> None:
         super().__init__(id)
         self._page = page
+        self.title = plain()
+        """Shown if it has a border."""
         self._top = 0
         self._rows: list[Text] = []
         self._rest: Iterator[Text] = iter(())
@@ -46,6 +48,9 @@ class Pager(Scroller):
         self._rows += islice(self._rest, max(0, top + height + 1 - len(self._rows)))
         self._top = top = max(0, min(top, len(self._rows) - height))
         lines = self._rows[top : top + height]
-        if len(self._rows) > top + height and height > 1:
+        more = len(self._rows) > top + height
+        if self.styles.border:
+            self.entitle(self.title, plain("↓ more" * more))
+        elif more and height > 1:
             lines[-1] = fitted(plain(("↓ more below", "bold yellow")), self.size.width, right=True)
         self.draw(lines)

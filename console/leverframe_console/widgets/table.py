@@ -15,6 +15,8 @@ from leverframe_console.widgets.scroller import Scroller
 Row = TypeVar("Row")
 Cell = Part | list[Part]
 _Parts = tuple[Part, ...]
+_ROOMY = 3
+"""With this many cells to spare for each column, the gaps double."""
 
 
 @dataclass(frozen=True)
@@ -127,18 +129,21 @@ class Table(Scroller, Generic[Row]):
 @lru_cache(maxsize=512)
 def _line(columns: tuple[Column, ...], width: int, cells: tuple[_Parts, ...], mark: str) -> Text:
     line = plain((mark or " ", "blue"))
-    for column, size, cell in zip(columns, _widths(columns, width - 1), cells, strict=True):
+    gap, sizes = _widths(columns, width - 2)
+    for column, size, cell in zip(columns, sizes, cells, strict=True):
         if size:
-            line.append_text(fitted(plain(*cell), size, right=column.right)).append(" ")
+            line.append_text(fitted(plain(*cell), size, right=column.right)).append(" " * gap)
     return line
 
 
 @lru_cache(maxsize=64)
-def _widths(columns: tuple[Column, ...], width: int) -> list[int]:
-    """The width of each column, without the space after it; 0 for one that is dropped."""
+def _widths(columns: tuple[Column, ...], width: int) -> tuple[int, list[int]]:
+    """The gap between columns, and the width of each; 0 for one that is dropped."""
     kept = sorted(columns, key=lambda column: column.drop or len(columns) + 1)
-    while (spare := width - sum(column.width + 1 for column in kept)) < 0 and kept[0].drop:
+    while (spare := width + 1 - sum(column.width + 1 for column in kept)) < 0 and kept[0].drop:
         del kept[0]
+    gap = 2 if spare >= _ROOMY * len(kept) else 1
+    spare -= (gap - 1) * (len(kept) - 1)
     shares = sum(column.grow for column in kept)
     widths = []
     for column in columns:
@@ -146,4 +151,4 @@ def _widths(columns: tuple[Column, ...], width: int) -> list[int]:
         if column in kept:
             spare, shares = spare - extra, shares - column.grow
         widths.append(max(1, column.width + extra) if column in kept else 0)
-    return widths
+    return gap, widths

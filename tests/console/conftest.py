@@ -1,0 +1,49 @@
+import asyncio
+import contextlib
+import time
+
+import pytest
+from aiohttp import web
+from textual import _wait
+
+from leverframe.server.control_door import ControlHandler
+from leverframe_console.dialogs import request
+from tests.console.rig import GUARD
+
+
+@pytest.fixture(autouse=True)
+def quick_console(user_home, monkeypatch):
+    monkeypatch.setattr(request, "ARMING_S", 0.01)
+    # The pilot otherwise rests for 20 ms, twice, after each key.
+    monkeypatch.setattr(_wait, "SLEEP_GRANULARITY", 0.001)
+    monkeypatch.setattr(_wait, "SLEEP_IDLE", 1)
+    time.tzset()
+
+
+@pytest.fixture
+async def served(bench):
+    """The bench on its control socket, with a mandatory gate and one session."""
+    await bench.plugin("guard", GUARD, description="Keeps deploys in check.")
+    await bench.event("UserPromptSubmit", prompt="go")
+    server = web.Server(ControlHandler(bench.kernel), handler_cancellation=True)
+    runner = web.ServerRunner(server, shutdown_timeout=0.01)
+    await runner.setup()
+    with contextlib.chdir(bench.home.state):
+        await web.UnixSite(runner, bench.home.control_socket.name).start()
+    yield bench
+    await runner.cleanup()
+
+
+@pytest.fixture
+async def hold(served):
+    """Starts a call that the guard asks about, and returns the task that awaits its reply."""
+    tasks = []
+
+    def start(command="deploy", **fields):
+        tasks.append(asyncio.create_task(served.bash(command, **fields)))
+        return tasks[-1]
+
+    yield start
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,95 @@
+"""The commands that do from a shell what the console's keys do."""
+
+import asyncio
+import json
+import subprocess
+
+import pytest
+
+from tests.support.bench import until
+from tests.support.process import leverframe, rows
+
+
+async def run(*arguments, **options):
+    done = await asyncio.to_thread(leverframe, *arguments, **options)
+    return done.stdout + done.stderr
+
+
+async def test_a_request_is_read_approved_for_the_session_and_its_grant_revoked(served, hold):
+    with served.kernel.holds.console():
+        call = hold("deploy\nmore")
+        (request,) = await until(lambda: served.kernel.holds.pending)
+        assert "│ deploy\n│ more" in await run("why", request.id)
+        await run("approve", request.id, "--scope", "session")
+
+    assert await call == {}
+    (grant,) = await asyncio.to_thread(rows, "grants")
+    await run("revoke", grant["id"])
+    assert (await served.bash("deploy\nmore")).decision == "ask"
+
+
+async def test_a_refusal_is_explained_and_its_retry_allowed(served):
+    await served.bash("forbidden")
+    id = served.last["id"]
+
+    assert "forbidden: That is forbidden." in await run("why", id)
+    assert json.loads(await run("why", id, "--json"))["detail"]["event"]["command"] == "forbidden"
+    assert "no record 999" in await run("why", 999, status=1)
+    await run("retry", id)
+    assert await served.bash("forbidden") == {}
+
+
+async def test_what_loses_protection_or_work_needs_consent(served):
+    for command in (("breaker", "open", "guard/guard"), ("abort", "--all")):
+        assert "Add --yes" in await run(*command, status=1)
+    assert await served.bash() == {}
+
+    await run("breaker", "open", "guard/guard", "--yes")
+    assert "forced-open" in await run("breakers")
+    await run("breaker", "reset", "guard")
+    assert await served.bash() == {}
+    await run("abort", "--all", "--yes")
+    assert (await served.bash()).ends_run
+
+
+async def test_a_switch_is_undone_and_an_alert_acknowledged(served):
+    await served.controls.switch("off", "guard", confirmed=True)
+    served.kernel.recorder.alert("test", "Look.")
+    await run("undo")
+    await run("acknowledge", "test")
+
+    assert (await served.bash("forbidden")).decision == "deny"
+    assert served.alerts == []
+
+
+async def test_the_log_takes_the_consoles_filter(served):
+    for command in ("forbidden 1", "ls", "forbidden 2"):
+        await served.bash(command)
+
+    def subjects(*options):
+        return [row["subject"] for row in rows("log", "--filter", "verdict:deny", *options)]
+
+    assert subjects() == ["forbidden 1", "forbidden 2"]
+    assert subjects("--last", 1) == ["forbidden 2"]
+
+
+@pytest.mark.parametrize("arguments", [(), ("demo",)])
+def test_the_console_needs_a_terminal_and_starts_nothing_without_one(home, arguments):
+    assert "needs a terminal" in leverframe(*arguments, status=1).stderr
+    assert not home.state.exists()
+
+
+def test_bash_completes_commands_and_their_choices():
+    script = leverframe("completion", "bash").stdout
+    script += """
+        tab() {
+            COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+            $(complete -p leverframe | sed 's/.*-F //')
+            echo "${COMPREPLY[@]}"
+        }
+        tab leverframe ackn
+        tab leverframe approve 1 --scope al
+    """
+    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
+
+    assert done.stdout.split() == ["acknowledge", "always"]

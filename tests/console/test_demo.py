@@ -1,0 +1,73 @@
+import os
+import re
+import signal
+import threading
+
+import pytest
+
+from leverframe.client.control import Control
+from leverframe.client.door import HookDoor
+from leverframe_console.demo import home_in, open_stage
+from leverframe_console.demo.agent import Agent
+from leverframe_console.demo.scripts import SCRIPTS
+from tests.console.terminal import Terminal
+from tests.support.process import LEVERFRAME, wait_for
+
+
+@pytest.fixture
+def scratch(user_home, monkeypatch):
+    (folder := user_home / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    return folder
+
+
+def test_it_starts_out_lively_and_its_agents_heed_the_switches(scratch):
+    with open_stage() as stage:
+        demo_home = stage.wait()
+        control, script = Control(home_in(demo_home)), SCRIPTS[0]
+        status, decisions = (
+            control.call("status"),
+            control.call("latest", limit=500, kind="decision"),
+        )
+        assert {"continue", "modify", "deny"} <= {each["verdict"] for each in decisions}
+        assert {"low", "medium", "high", "critical"} == {each["risk"] for each in status["plugins"]}
+        assert len(status["sessions"]) == len(SCRIPTS)
+        assert status["alerts"] == []
+        assert control.call("search", query="kind:breaker open")["records"]
+
+        def owns_up():
+            agent.take(next(step for step in script.opening if step.harm))
+            return bool(control.call("search", query='"would now have deleted"')["records"])
+
+        project = demo_home / "code" / script.project
+        agent = Agent(HookDoor.of(control.home), script, project, threading.Event())
+        assert not owns_up()
+        control.call("switch", mode="off", plugin="shell-gate", confirmed=True)
+        assert owns_up()
+        assert (project / script.file).read_text() == "uncommitted\n"
+
+
+@pytest.mark.parametrize("ending", ["q", signal.SIGKILL])
+def test_it_runs_in_a_terminal_and_leaves_nothing_behind(scratch, home, ending):
+    plain = ending != "q"
+    options = ["--no-mouse"] * plain
+    with Terminal(LEVERFRAME, "demo", *options, env={"NO_COLOR": "1"} if plain else {}) as terminal:
+        terminal.wait_for("scripted agents")
+        (folder,) = scratch.iterdir()
+        kernel = Control(home_in(folder)).call("ping")["pid"]
+        if ending == "q":
+            terminal.wait_for("\a\x1b]9;Leverframe: ")
+            terminal.wait_for(") Leverframe\x1b\\")
+            terminal.send("q")
+            assert terminal.wait_for_exit() == 0
+            assert b"\x1b[23;2t" in terminal.output
+        else:
+            os.killpg(terminal.process.pid, ending)
+
+    wait_for(lambda: not any(scratch.iterdir()))
+    with pytest.raises(ProcessLookupError):
+        os.kill(kernel, 0)
+    assert not home.state.exists()
+    assert (b"\x1b[?1000h" in terminal.output) != plain
+    colours = re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", terminal.output)
+    assert any(len(set(colour)) > 1 for colour in colours) != plain

@@ -1,0 +1,107 @@
+import asyncio
+
+from leverframe.core.breaker import State
+from tests.console.rig import console
+from tests.support.bench import hook, until
+
+
+async def test_a_pause_holds_the_next_call_until_the_session_is_resumed(served):
+    async with console(served.home) as operator:
+        await operator.press("1", "p")
+        await operator.sees("PAUSED")
+        call = asyncio.create_task(served.bash())
+        await until(lambda: operator.view.sessions["s1"]["tool"])
+        assert not call.done()
+        await operator.press("r")
+
+        assert await call == {}
+
+
+async def test_a_message_reaches_the_selected_agent_only(served):
+    await served.bash(session="s2")
+    async with console(served.home) as operator:
+        await operator.select("sessions", "s2")
+        await operator.press("m")
+        await operator.type("use uv")
+        await operator.is_told("use uv")
+
+        assert await served.bash() == {}
+        assert (await served.bash(session="s2")).context == "[Leverframe: operator] use uv"
+
+
+async def test_aborting_asks_first_for_one_session_and_for_all(served):
+    await served.bash(session="s2")
+    async with console(served.home) as operator:
+        await operator.press("1", "x")
+        await operator.sees("already running goes on")
+        await operator.press("enter")
+        assert await served.bash() == {}
+
+        await operator.press("x", "y")
+        await operator.sees("ABORTED")
+        assert (await served.bash()).ends_run
+        assert await served.bash(session="s2") == {}
+
+        await operator.press("X")
+        await operator.sees("aborts 2 sessions")
+        await operator.press("down", "enter")
+        await operator.is_told("Aborted 2 sessions")
+        assert (await served.bash(session="s2")).ends_run
+
+
+async def test_a_silent_session_stops_showing_as_running(served):
+    await served.bash("make slow")
+    async with console(served.home) as operator:
+        await operator.sees("▶ running", "Bash make slow")
+        served.now += 3600
+
+        await operator.sees("… quiet", "1h")
+        assert "Bash make slow" not in operator.screen
+
+
+async def test_the_palette_runs_a_command_on_the_row_that_it_names(served):
+    async with console(served.home) as operator:
+        await operator.press(":", *"pause")
+        await operator.sees("Pause the session", "Session work")
+        await operator.press("enter")
+
+        await until(lambda: served.kernel.sessions.named("s1").state.paused)
+
+
+async def test_a_breaker_is_tried_reset_and_forced_open(served):
+    def flaky(call, ctx):
+        raise RuntimeError("it broke")
+
+    await served.plugin("shaky", hook(flaky, mandatory=True))
+    for _ in range(5):
+        await served.bash()
+    breaker = served.kernel.breakers.by_hook["shaky", "flaky"]
+    async with console(served.home) as operator:
+        await operator.select("breakers", "shaky/flaky")
+        await operator.sees("1 breaker open", "✗ OPEN", "5/5", "10s", "DENYING", "it broke")
+
+        await operator.press("t")
+        await operator.is_told("gets a trial")
+        await served.bash()
+        assert served.runs()[-1] == ("shaky", "error")
+
+        await operator.press("r")
+        await until(lambda: breaker.state is State.CLOSED)
+
+        await operator.press("o")
+        await operator.sees("what it guards is held")
+        await operator.press("y")
+        await until(lambda: breaker.state is State.FORCED_OPEN)
+
+
+async def test_an_alert_stays_until_it_is_acknowledged(served):
+    served.kernel.recorder.alert("test", "Something is wrong.\nAnd here is more.")
+    async with console(served.home) as operator:
+        await operator.sees("! 1 alert")
+        await operator.press("8", "enter")
+        await operator.sees("And here is more.")
+        await operator.press("escape")
+        assert served.alerts
+
+        await operator.press("x")
+        await until(lambda: not served.alerts)
