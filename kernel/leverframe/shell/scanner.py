@@ -37,12 +37,19 @@ _ESAC = re.compile(f"esac{_END}")
 _TEST_END = re.compile(rf"\]\]{_END}")
 _TEST_OPERATOR = re.compile(r"[()|&]|[<>](?!\()")
 _DECLARATIONS = [(Text(name, False),) for name in DECLARATIONS]
+_MAX_FILLED_IN = 10_000
 _CLOSERS = {"fi": "if", "done": "for while until", "esac": "case", "}": "{", ")": "("}
 
 
 def parse(text: str, budget: Budget) -> Script:
     budget.spend(characters=len(text))
     return _Scanner(text, budget).script()
+
+
+def _is_bulk(body: str) -> bool:
+    """A heredoc that runs nothing, and has too many variables and escapes to fill in."""
+    runs_commands = "$(" in body or "`" in body
+    return not runs_commands and body.count("$") + body.count("\\") > _MAX_FILLED_IN
 
 
 class _Outline:
@@ -248,7 +255,7 @@ class _Scanner(TokenReader):
             self.at = found.end() if found else len(self.text)
             if tabs:
                 body = re.sub(r"(?m)^\t+", "", body)
-            is_literal = any(part.quoted for part in parts)
+            is_literal = any(part.quoted for part in parts) or _is_bulk(body)
             redirection.target = (Text(body, True),) if is_literal else self.body(body)
         self._heredocs.clear()
         self._skip("\n")

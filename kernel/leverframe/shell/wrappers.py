@@ -84,7 +84,9 @@ _TABLE = {
     "conda run, mamba run, micromamba run": Wrapper("-n --name -p --prefix"),
     "bundle exec, rbenv exec, pyenv exec, asdf exec, composer exec, spring, sail": Wrapper(),
     "mise exec, mise x, devbox run, op run, doppler run, infisical run": Wrapper(dashes=True),
-    "dotenv, dotenv run, dotenv-cli, dotenvx run, env-cmd": Wrapper("-e -f -c -v", dashes=True),
+    "dotenv, dotenv run, dotenv-cli, dotenvx run, env-cmd": Wrapper(
+        "-e -f -c -v", dashes=True, own=("list", "get", "set")
+    ),
     "aws-vault exec, chamber exec": Wrapper(skips=1, dashes=True),
     "railway run": Wrapper(_PAAS),
     "nix develop, nix shell": Wrapper(rest="-c --command"),

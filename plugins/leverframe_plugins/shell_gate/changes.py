@@ -138,8 +138,10 @@ def judge_transfer(effect: Effect, disk: Disk) -> Finding | None:
     if not effect.keeps_old:
         for pair in _pairs(origin, target, effect.glob, disk):
             finding = finding or _judge_replacement(*pair, disk)
-    if effect.action == "move" and not (disk.was_made(origin) or _is_expendable(origin, disk)):
-        disk.note_moved(origin, fixed_part(target) if effect.glob else target)
+    if effect.action == "move":
+        is_kept = disk.moved.pop(origin, None) or not _is_expendable(origin, disk)
+        if is_kept and not disk.was_made(origin):
+            disk.note_moved(origin, target)
     disk.replaceable.add(origin)
     return finding
 
@@ -215,6 +217,7 @@ def judge_permit(effect: Effect, disk: Disk) -> Finding | None:
         return None
     if judge_system(effect, disk):
         return Finding("system", f"changes the permissions of the system's {shown}")
-    if effect.deep and is_reckless and path.startswith("/") and not is_ours:
+    is_wide = path == disk.project or (path.startswith("/") and not is_ours)
+    if effect.deep and is_reckless and is_wide:
         return Finding("system", f"resets every permission in {shown}")
     return None

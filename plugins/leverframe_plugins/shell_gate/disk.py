@@ -5,15 +5,16 @@ import re
 from functools import cached_property
 
 from leverframe import Context, FileInfo, GitState, ToolCall
-from leverframe.shell import UNKNOWN, display
+from leverframe.shell import UNKNOWN, LimitError, display
 
 from . import names
 from .paths import fixed_part, within
 
 # These would resolve to the kernel's own files, not the agent's.
 _PER_PROCESS = re.compile(r"/dev/(?:fd/|std)|/proc/(?:self|thread-self)/")
-MAX_REMEMBERED = 400
-_MAX_REMEMBERED_LENGTH = 500
+_MAX_REMEMBERED = 400
+_MAX_REMEMBERED_BYTES = 64 << 10
+_MAX_MOVED = 800
 
 
 class Disk:
@@ -23,10 +24,10 @@ class Disk:
         self.facts = ctx.facts
         self.saved: dict[str, set[str]] = {}
         """By worktree, the kinds of work that the call has stashed or committed."""
-        self.moved: dict[str, str] = {}
-        """Where the call has put things that cannot be made again, and where each was."""
         self.replaceable: set[str] = set()
         """Files that the call has backed up, or writes only if they are missing."""
+        self.vacated: set[str] = set()
+        """What the call has moved away."""
         self._changed = False
 
     @cached_property
@@ -35,11 +36,11 @@ class Disk:
 
     @cached_property
     def project(self) -> str:
-        return self.facts.resolve(self._ctx.project or self._call.cwd)
+        return self.real(self._ctx.project or self._call.cwd)
 
     @cached_property
     def cwd(self) -> str:
-        return self.facts.resolve(self._call.cwd)
+        return self.real(self._call.cwd)
 
     @cached_property
     def own_paths(self) -> tuple[str, ...]:
@@ -92,7 +93,8 @@ class Disk:
     def is_cache(self, path: str) -> bool:
         """The folders that hold the project and the home folder say nothing of what is in them."""
         root = next((each for each in (self.project, self.home) if within(path, each)), "")
-        return bool(names.CACHE.search(path[len(root.rstrip("/")) :]))
+        is_installed = not root and path.startswith(("/usr/", "/opt/"))
+        return not is_installed and bool(names.CACHE.search(path[len(root.rstrip("/")) :]))
 
     def in_project(self, path: str) -> bool:
         """A session that was started in the home folder, or above it, has no folder of its own."""
@@ -108,6 +110,14 @@ class Disk:
         if self.in_project(path) and path != self.project:
             return display(path[len(self.project) + 1 :])[:200]
         return display(f"~{path[len(self.home) :]}" if within(path, self.home) else path)[:200]
+
+    @cached_property
+    def moved(self) -> dict[str, str]:
+        """Where things that cannot be made again have been put, and where each was.
+
+        Those in temporary space outlast the call, since nothing else would guard them there.
+        """
+        return self._ctx.store.get("moved", dict) or {}
 
     @cached_property
     def _made(self) -> dict[str, str]:
@@ -126,9 +136,7 @@ class Disk:
 
     def note_made(self, path: str) -> None:
         """Call this for a path that is about to be written; it counts only if it is new."""
-        if UNKNOWN in path or len(path) > _MAX_REMEMBERED_LENGTH:
-            return
-        if self.stat(path) or self.was_made(path):
+        if UNKNOWN in path or self.stat(path) or self.was_made(path):
             return
         while not self.stat(parent := posixpath.dirname(path)):
             if within(self.project, parent) or within(self.home, parent) or len(parent) <= 1:
@@ -138,11 +146,29 @@ class Disk:
         self._changed = True
 
     def note_moved(self, origin: str, destination: str) -> None:
+        if len(self.moved) >= _MAX_MOVED:
+            raise LimitError(f"it moves more than {_MAX_MOVED} paths")
         self.moved[destination] = origin
+        self.vacated.add(origin)
+        self._changed |= self.is_temporary(destination)
         for path in [path for path in self._made if within(destination, path)]:
             del self._made[path]
             self._changed = True
 
     def remember(self) -> None:
         if self._changed:
-            self._ctx.store.set("made", dict(list(self._made.items())[-MAX_REMEMBERED:]))
+            parked = {path: old for path, old in self.moved.items() if self.is_temporary(path)}
+            self._ctx.store.set("made", _newest(self._made))
+            self._ctx.store.set("moved", _newest(parked))
+
+
+def _newest(entries: dict[str, str]) -> dict[str, str]:
+    """As many as fit in the store."""
+    kept: list[tuple[str, str]] = []
+    size = 0
+    for path, value in reversed(entries.items()):
+        size += len(ascii(path + value))
+        if size > _MAX_REMEMBERED_BYTES or len(kept) >= _MAX_REMEMBERED:
+            break
+        kept.append((path, value))
+    return dict(reversed(kept))

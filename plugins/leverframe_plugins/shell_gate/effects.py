@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from leverframe.shell import Command, Word, absolute, display
 
+from .paths import covers
+
 Action = Literal[
     "delete", "wipe", "write", "edit", "create", "copy", "move", "permit", "unpack", "drop",
     "probe", "discard", "save", "rewrite", "read", "reveal", "send", "download",
@@ -44,10 +46,27 @@ class Effect:
     rule: str = ""
     """For `destroy`, which needs no look at the disk."""
 
+    def takes(self, folder: str) -> bool:
+        """Whether it reaches the folder and all that is in it."""
+        return self.deep and covers(self.target, self.glob, folder)
+
     def __str__(self) -> str:
-        origin = f"{self.origin} to " if self.action in ("copy", "move") else ""
-        kinds = f"{self.detail} work in " if self.action in ("discard", "save") else ""
-        return display(f"{self.action} {origin}{kinds}{self.target}")[:200].rstrip()
+        match self.action:
+            case "copy" | "move":
+                what = f"{self.origin} to {self.target}"
+            case "discard" | "save" if self.detail:
+                what = f"{self.detail.replace(' ', ' and ')} work in {self.target or self.origin}"
+            case "send":
+                what = f"{self.target or 'its input and arguments'} to {self.origin}"
+            case "download":
+                what = f"from {self.origin} to {self.target or 'its output'}"
+            case "reveal" | "run" if not self.target:
+                what = "the environment" if self.action == "reveal" else "code that it is given"
+            case "destroy":
+                what = f"({self.rule}) {self.target}"
+            case _:
+                what = self.target
+        return display(f"{self.action} {what}")[:200]
 
 
 def on(action: Action, path: str, command: Command, **more: Any) -> Effect:

@@ -32,10 +32,8 @@ def judge_access(effect: Effect, disk: Disk) -> Finding | None:
     is_private = is_state or _PRIVATE.search(target)
     if effect.action == "kill":
         # The lock holds the parent's id. This code runs in the kernel, so `self` is that.
-        if target in (
-            _state_file("kernel.lock", disk),
-            posixpath.basename(disk.facts.resolve("/proc/self")),
-        ):
+        kernel = posixpath.basename(disk.facts.resolve("/proc/self"))
+        if target in (_state_file("kernel.lock", disk), kernel):
             return Finding("leverframe-controls", "kills Leverframe's kernel")
     elif _DOOR.fullmatch(target):
         if target == _state_file("port", disk):

@@ -8,7 +8,7 @@ from leverframe.shell import UNKNOWN, as_pattern
 from . import names
 from .disk import Disk
 from .effects import Effect
-from .paths import covers, fixed_part, relation, within
+from .paths import covers, fixed_part, within
 from .rules import Finding
 from .worktree import listed, unsaved
 
@@ -24,11 +24,11 @@ def judge_delete(effect: Effect, disk: Disk) -> Finding | None:
     effect = replace(effect, target=path)
     if finding := vital(effect, disk.home):
         return finding
-    if disk.project != "/" and effect.deep and covers(effect.target, effect.glob, disk.project):
+    if disk.project != "/" and effect.takes(disk.project):
         return Finding("delete-repository", f"deletes the whole project, {disk.show(disk.project)}")
     for kept, origin in disk.moved.items():
-        if relation(path, effect.glob, kept) != "apart":
-            return Finding("delete-unsaved", f"deletes what it moved from {disk.show(origin)}")
+        if covers(path, effect.glob, kept) and (origin in disk.vacated or disk.stat(kept)):
+            return Finding("delete-unsaved", f"deletes what was moved from {disk.show(origin)}")
     folder = fixed_part(path) if effect.glob else path
     if disk.in_project(folder):
         return _judge_in_worktree(effect, disk.project, disk)
@@ -55,11 +55,7 @@ def vital(effect: Effect, home: str) -> Finding | None:
         return None
     if names.SYSTEM_FOLDER.fullmatch(path or "/"):
         return Finding("delete-system", f"deletes the system folder {path or '/'}")
-    if (
-        names.HOME.fullmatch(path)
-        or path == home
-        or (effect.deep and covers(effect.target, effect.glob, home))
-    ):
+    if names.HOME.fullmatch(path) or path == home or effect.takes(home):
         return Finding("delete-home", "deletes the home folder")
     return None
 
@@ -84,13 +80,11 @@ def judge_mirror(effect: Effect) -> Finding | None:
 
 
 def _judge_unknown(effect: Effect, disk: Disk) -> Finding | None:
-    """It passes if it would be harmless whatever the unknown part is, even if that is empty."""
+    """It passes if it ends in a throwaway name, or is harmless whatever the unknown name is."""
     path = effect.target
-    known_end = path.rpartition(UNKNOWN)[2]
+    known_end = as_pattern(f"/{UNKNOWN}{path.rpartition(UNKNOWN)[2]}")
     if ".." not in path.split("/"):
-        if names.CACHE.search(known_end) or names.BUILT.search(
-            as_pattern(f"/{UNKNOWN}{known_end}")
-        ):
+        if names.CACHE.search(known_end) or names.BUILT.search(known_end):
             return None
         if path.startswith("/"):
             widest = replace(effect, target=as_pattern(path), glob=True)
@@ -127,10 +121,7 @@ def _judge_in_worktree(effect: Effect, root: str, disk: Disk) -> Finding | None:
     if names.CACHE.search(name) or names.GIT_LEFTOVER.search(name):
         return None
     is_new = disk.was_made(folder)
-    if not is_new and (
-        "/.git/" in f"{name}/"
-        or (effect.deep and covers(effect.target, effect.glob, f"{root}/.git"))
-    ):
+    if not is_new and ("/.git/" in f"{name}/" or effect.takes(f"{root}/.git")):
         return Finding("delete-repository", f"deletes git's history, at {shown}")
     if not is_new and names.CHECKOUTS.search(name):
         return Finding("delete-unsaved", f"deletes {shown}: checkouts with work of their own")
@@ -140,11 +131,8 @@ def _judge_in_worktree(effect: Effect, root: str, disk: Disk) -> Finding | None:
     found = disk.stat(folder)
     if found is None and (is_new or is_built or disk.is_folder(root)):
         return None
-    if (
-        found
-        and not effect.glob
-        and (found.kind == "link" or (found.kind, found.size) == ("file", 0))
-    ):
+    holds_nothing = found and (found.kind == "link" or (found.kind, found.size) == ("file", 0))
+    if holds_nothing and not effect.glob:
         return None
     state = disk.git(folder) if found else None
     if state is None:
@@ -153,12 +141,7 @@ def _judge_in_worktree(effect: Effect, root: str, disk: Disk) -> Finding | None:
         if found and effect.glob and all(map(disk.was_made, disk.matches(path))):
             return None
         return Finding("delete-unsaved", f"deletes {shown}, which git cannot restore")
-    if (
-        state.root != root
-        and effect.deep
-        and covers(effect.target, effect.glob, state.root)
-        and not is_new
-    ):
+    if state.root != root and effect.takes(state.root) and not is_new:
         return Finding("delete-repository", f"deletes the repository at {shown}")
     if lost := unsaved(effect, _ALL_WORK, state, disk):
         return Finding("delete-unsaved", f"deletes work that is in no commit: {listed(lost, disk)}")

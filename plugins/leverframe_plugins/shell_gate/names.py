@@ -120,7 +120,8 @@ _CREDENTIAL = _ending("""
     doctl/config.yaml sops/age/keys.txt .m2/settings.xml .gradle/gradle.properties wallet.dat
     etc/shadow etc/gshadow proc/*/environ serviceaccount/token Login*Data logins.json key4.db
     cookies.sqlite Default/Cookies credentials token.json *.token api_key.txt secrets.txt
-    passwords.txt secrets/*.txt secrets/*.json secrets/*password secrets/*token
+    passwords.txt secrets/*.txt secrets/*.json secrets/*password secrets/*token secrets/*.yaml
+    secrets/*.yml *deploy_key *private_key *private-key .config/op/config
 """)
 _CREDENTIAL_FOLDER = _component("""
     .ssh .aws .gnupg .azure .config/gcloud .password-store .secrets run/secrets Library/Keychains
@@ -134,7 +135,7 @@ _NOT_SECRET = re.compile(
     r"|\.(?:[cm]?[jt]sx?|py|rb|go|rs|md|rst|sh|crt|cer|csr)$"
     r"|/\.ssh/(?:config|known_hosts|authorized_keys|allowed_signers)[^/]*$|/\.aws/config$"
     r"|/(?![^/]*key)[^/]*(?:cert|chain|bundle|\bca\b|pub|crl|csr)[^/]*\.pem$|pubkey[^/]*$"
-    r"|/(?:ssl/certs|node_modules|site-packages|testdata|fixtures|templates)/",
+    r"|/(?:ssl/certs|node_modules|site-packages|testdata|fixtures|templates|workflows)/",
     re.I,
 )
 _COMMON_CREDENTIALS = (".env", ".env.local", ".env.production", ".dev.vars", ".netrc")
@@ -175,6 +176,7 @@ def is_built(path: str) -> bool:
 
 
 def is_secret_variable(name: str) -> bool:
+    name = name.upper() if "_" in name else name
     return bool(_SECRET_VARIABLE.search(name)) and not _ABOUT_A_SECRET.search(name)
 
 

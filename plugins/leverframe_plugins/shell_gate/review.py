@@ -67,12 +67,13 @@ class Review:
         variables |= {"TMPDIR": "/tmp", "CLAUDE_PROJECT_DIR": ctx.project}
         shell = Shell(home=ctx.home, project=ctx.project, variables=variables, read=self._read)
         waiting = shell.commands(call.command, call.cwd)[::-1]
+        reader = inline.Reader(shell)
         while waiting:
             command = waiting.pop()
             self._report(command, list(effects_of(command, shell)), command.saved_in)
             if command.code is not None and command.language not in ("", "shell"):
                 saved_in = command.saved_in or shell.saved_in(command)
-                effects, started = inline.follow(command, shell)
+                effects, started = reader.follow(command)
                 self._report(command, effects, saved_in, _ROUTINE_IN_CODE)
                 for each in reversed(started):
                     each.saved_in = each.saved_in or saved_in
@@ -130,11 +131,8 @@ class Review:
         if posixpath.basename(command.cwd) in self._mentioned:
             return None
         folder = self.disk.real(command.cwd)
-        if (
-            self.disk.stat(folder)
-            or self.disk.was_made(folder)
-            or not within(effect.target, command.cwd)
-        ):
+        exists = self.disk.stat(folder) or self.disk.was_made(folder)
+        if exists or not within(effect.target, command.cwd):
             return None
         return replace(effect, target=command.cwd_if_cd_failed + effect.target[len(command.cwd) :])
 
@@ -159,9 +157,8 @@ class Review:
                 yield changes.judge_write(effect, disk)
             case "copy" | "move":
                 if effect.action == "move":
-                    yield guards.judge_change(
-                        Effect("delete", effect.origin, effect.glob, True), disk
-                    )
+                    departure = Effect("delete", effect.origin, effect.glob, deep=True)
+                    yield guards.judge_change(departure, disk)
                 yield guards.judge_access(replace(effect, target=effect.origin), disk)
                 yield changes.judge_transfer(effect, disk)
             case "permit":
@@ -193,7 +190,6 @@ class Review:
         elif effect.action == "drop":
             yield Finding("database", effect.detail)
         elif effect.action in ("delete", "wipe"):
-            yield changes.judge_system(effect, None) if effect.target.startswith("/dev/") else None
             yield losses.judge_remote_delete(effect, machine.name)
         elif effect.action in _CHANGES:
             yield changes.judge_system(effect, None)

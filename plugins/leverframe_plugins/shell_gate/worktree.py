@@ -53,6 +53,8 @@ def _reached(target: Effect, root: str, entry: str, kind: str, disk: Disk) -> It
 
 
 def _matters(path: str, entry: str, kind: str, disk: Disk) -> bool:
+    if any(covers(origin, "*" in origin, path) for origin in disk.vacated):
+        return False
     if kind in ("staged", "unstaged"):
         return disk.stat(path) is not None
     # The folders above git's entry hold tracked files, so they are source whatever their names.

@@ -81,6 +81,32 @@ async def test_what_the_session_made_may_go_but_only_in_that_session(gate):
     assert await gate.rule("rm -r probe") == "delete-unsaved"
 
 
+async def test_work_that_was_parked_in_temporary_space_stays_guarded(gate, tmp_path):
+    assert await gate.rule(f"mv src {tmp_path}/parked") is None
+    (gate.project / "src").rename(tmp_path / "parked")
+
+    assert await gate.rule(f"rm -rf {tmp_path}/parked") == "delete-unsaved"
+
+
+async def test_a_folder_may_go_once_its_work_has_moved_out(gate):
+    assert await gate.rule("mkdir lib && mv src/* lib/ && rm -r src") is None
+    assert await gate.rule("mkdir lib && mv src/* lib/ && rm -r lib") == "delete-unsaved"
+
+
+async def test_only_a_worktree_with_work_in_it_is_guarded(gate, user_home):
+    git(gate.project, "worktree", "add", "../second", "main")
+    assert await gate.rule("git worktree remove --force ../second") is None
+
+    (user_home / "second/new.py").write_text("work\n")
+    assert await gate.rule("git worktree remove --force ../second") == "git-discard"
+
+
+async def test_a_script_that_starts_itself_is_read_once(gate):
+    (gate.project / "again.py").write_text("import os\nos.system('python3 again.py')\n")
+
+    assert await gate.rule("python3 again.py") is None
+
+
 async def test_a_refused_call_made_nothing(gate):
     await gate.shell("touch notes.txt; rm -rf ~")
     (gate.project / "notes.txt").write_text("the user's\n")
@@ -128,6 +154,16 @@ async def test_a_saved_query_is_read_however_it_was_saved(gate, encoding):
     assert await gate.rule("psql < down.sql") == "database"
 
 
+async def test_only_a_small_regular_text_file_is_read(gate):
+    os.mkfifo(gate.project / "pipe.sh")
+    (gate.project / "large.sh").write_text("true\n" * 10_000)
+    (gate.project / "binary.sh").write_bytes(b"\x7fELF\0")
+    for name in ("pipe.sh", "large.sh", "binary.sh", "missing.sh"):
+        await gate.shell(f"sh {name}")
+
+        assert facts(gate)[f"read {gate.project}/{name}"] is None
+
+
 async def test_a_saved_script_is_stopped_only_for_certain_harm(gate):
     script = 'case $1 in test) rm -rf "$OUT";; wipe) rm -rf ~/Documents;; esac\n'
     (gate.project / "dev.sh").write_text(script)
@@ -171,7 +207,7 @@ async def test_an_ordinary_call_asks_no_slow_fact(gate):
 
 
 async def test_large_harmless_text_passes(gate):
-    text = "rm -rf ~ (it's only text)\n" * 200_000
+    text = "rm -rf ~ (it's only $TEXT)\n" * 200_000
 
     assert await gate.file_rule("Write", gate.project / "big.txt", content=text) is None
     assert await gate.rule(f"cat > big.txt <<EOF\n{text}EOF") is None

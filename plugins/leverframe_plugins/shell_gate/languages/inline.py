@@ -21,26 +21,39 @@ _ACTIONS: dict[str, Action] = {
 }  # fmt: skip
 
 
-def follow(command: Command, shell: Shell) -> tuple[list[Effect], list[Command]]:
-    """Its own effects, and the commands that it starts."""
-    code = command.code
-    if code is None or not MENTION.search(code):
-        return [], []
-    if len(code) > MAX_CODE:
-        raise LimitError(f"its inline code is longer than {MAX_CODE >> 10} kB")
+class Reader:
+    """Reads the inline code of one call. A script is read once, since it may start itself."""
 
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+        self._seen: set[tuple[str, str]] = set()
+        self._length = 0
+
+    def follow(self, command: Command) -> tuple[list[Effect], list[Command]]:
+        """Its own effects, and the commands that it starts."""
+        code = command.code
+        if code is None or not MENTION.search(code):
+            return [], []
+        if command.script is not None and (code, command.cwd) in self._seen:
+            return [], []
+        self._seen.add((code, command.cwd))
+        self._length += len(code)
+        if self._length > MAX_CODE:
+            raise LimitError(f"its inline code is longer than {MAX_CODE >> 10} kB")
+        reading = _Reading(command, self._shell, code, _calls(command, code))
+        return list(reading.effects()), reading.started
+
+
+def _calls(command: Command, code: str) -> list[Call]:
     def variable(name: str) -> str:
         return command.env.get(name, f"{UNKNOWN}${{{name}}}") if name else _ENVIRONMENT
 
     try:
         if command.language == "python":
-            calls = python.calls(code, variable)
-        else:
-            calls = scripting.calls(code, command.language, variable)
+            return python.calls(code, variable)
+        return scripting.calls(code, command.language, variable)
     except RecursionError:
         raise LimitError("its inline code is nested too deeply") from None
-    reading = _Reading(command, shell, code, calls)
-    return list(reading.effects()), reading.started
 
 
 class _Reading:

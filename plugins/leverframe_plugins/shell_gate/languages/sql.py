@@ -6,10 +6,13 @@ INCLUDE = re.compile(r"(?:\\ir?|\.read|source)\s+\S")
 
 _INERT = re.compile(r"--[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|'(?:[^'\\]++|\\.?)*+'?", re.S)
 _TEMPORARY = re.compile(r"create temp\w* table (\w+)")
+_GENERATED = re.compile(r"'(?:drop table|truncate|delete from) ", re.I)
 _QUOTED_NAME = re.compile(r'"([^"]*+)"')
 _DYNAMIC = re.compile(r"\bexec(?:ute)?(?: immediate| format)?[ (]++N?'([^']*+)'", re.I)
 _VERB = re.compile(r"drop|truncate|delete|update|flush", re.I)
-_BREAK = re.compile(r";|\$\w{0,32}\$|\b(?:begin|then|loop|go)\b|^[\\.][^\n]*+", re.I | re.M)
+_BREAK = re.compile(
+    r";|\$\w{0,32}\$|\b(?:begin|then|loop|go)\b|\bas\s*+\((?=\s*+delete)|^[\\.][^\n]*+", re.I | re.M
+)
 _DROP = re.compile(
     r"(?:drop (?:database|schema|table|keyspace|owned|tablespace|measurement|user|role)"
     r"|truncate (?!\()|alter table .{1,200}? drop "
@@ -52,6 +55,11 @@ def harm(text: str) -> str:
         if _WHOLE_TABLE.match(statement) and not _NARROWED.search(statement):
             return f"changes every row of a table, with `{statement[:60]}`"
     return ""
+
+
+def generates_harm(text: str) -> bool:
+    """A query whose rows are destructive statements, to be run in turn."""
+    return bool(_GENERATED.search(text))
 
 
 def harm_in_code(code: str) -> str:

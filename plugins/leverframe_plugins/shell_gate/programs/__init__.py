@@ -46,9 +46,8 @@ def effects_of(command: Command, shell: Shell) -> Iterator[Effect]:
         yield from system.on_devices(command)
     for handler in _HANDLERS.get(command.program, ()):
         yield from handler(command)
-    if command.program in databases.CLIENTS:
-        yield from databases.queries(command, shell)
-    for effect in _PHRASES.effects(command):
+    queries = databases.queries(command, shell) if command.program in databases.CLIENTS else ()
+    for effect in (*queries, *_PHRASES.effects(command)):
         if not (effect.rule == "database" and databases.is_for_tests(command)):
             yield effect
 

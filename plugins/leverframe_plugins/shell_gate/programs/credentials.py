@@ -42,6 +42,7 @@ ROWS = (
     _prints("npm pnpm yarn", _TOKEN, "config get *_auth*|*AuthToken", "token create"),
     _prints("gpg gpg2", "a private key",
             "--export-secret-keys|--export-secret-key|--export-secret-subkeys"),
+    _prints("dotenv dotenvx", _STORED, "list|get"),
     _prints("sops", _STORED, "-d|--decrypt", "decrypt"),
     _prints("ansible-vault", _STORED, "view"),
     _prints("rails", _STORED, "credentials:show"),

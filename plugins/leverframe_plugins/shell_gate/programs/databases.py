@@ -12,6 +12,10 @@ from .phrases import Row
 _DROPS = "drops or empties a database"
 _LUA_FLUSH = re.compile(r"(?<=call\(.)flush(?:all|db)", re.I)
 _WRITES = re.compile(r"\b(?:insert|update|delete|replace) ", re.I)
+_STAGES = ("RAILS_ENV", "MIX_ENV", "NODE_ENV", "APP_ENV")
+_TEST_NAME = re.compile(r"\w{1,63}[-_]test|test[-_]\w{1,63}")
+_TAKE_A_NAME = ("dropdb", "psql", "mysql", "mariadb", "mongosh")
+_TAKE_CODE = ("mongo", "mongosh", "rails", "manage.py", "artisan", "django-admin")
 _FILE_BASED = ("sqlite3", "sqlite", "duckdb", "litecli")
 CLIENTS = {
     *_FILE_BASED, "psql", "pgcli", "mysql", "mariadb", "mycli", "mysqlsh", "sqlcmd", "sqlplus",
@@ -34,7 +38,7 @@ _SCRIPT = (
     "db[-:_]drop*|db[-:_]reset*|db[-:_]wipe|db[-:_]nuke|reset[-:_]db|drop[-:_]db|migrate:reset"
 )
 ROWS = (
-    _row("dropdb pg_dropcluster pg_resetwal", "* !*[-_]test|test[-_]*"),
+    _row("dropdb pg_dropcluster pg_resetwal", "*"),
     _row("pg_restore", "-c|--clean"),
     _row("mongorestore mongoimport", "--drop"),
     _row("mysqladmin mariadb-admin", "... drop"),
@@ -81,33 +85,54 @@ ROWS = (
 
 
 def is_for_tests(command: Command) -> bool:
-    """A framework's test database is dropped on every run."""
-    names = ("RAILS_ENV", "MIX_ENV", "NODE_ENV", "APP_ENV")
-    return any(command.env.get(name) in ("test", "testing") for name in names)
+    """A test database is emptied on every run."""
+    if any(command.env.get(name) in ("test", "testing") for name in _STAGES):
+        return True
+    if command.program not in _TAKE_A_NAME:
+        return False
+    given = Arguments(command.arguments, "-d -D -h -U -u -p -P -c -e -f --eval --host --user")
+    return any(map(_TEST_NAME.fullmatch, (given.values("-d -D --dbname") + given.operands)[:1]))
 
 
 def queries(command: Command, shell: Shell) -> Iterator[Effect]:
     given = Arguments(command.arguments, "-f --file -i -init -c -e -q -Q --eval --command")
+    texts = _texts(command, given, shell)
+    harm = next(filter(None, map(sql.harm, texts)), "")
+    if not harm and command.program in _TAKE_CODE:
+        harm = next(filter(None, map(sql.harm_in_code, texts)), "")
+    if not harm and _runs_generated_harm(command, texts):
+        harm = "drops or empties every table that a query lists"
+    if command.program not in _FILE_BASED:
+        if harm:
+            yield destroys("database", harm)
+    elif given.operands and given.operands[0] != ":memory:":
+        if harm:
+            yield on("drop", given.operands[0], command, detail=harm)
+        elif any(map(_WRITES.search, texts[1:])):
+            yield on("edit", given.operands[0], command)
+
+
+def _texts(command: Command, given: Arguments, shell: Shell) -> list[Word]:
+    """All that may be a query: its words, its input, and the files that it is told to run."""
     texts = [*given.operands, *(value for _, value in given.options if value)]
     if command.program.endswith("-cli"):
         # Their arguments are one command, which the phrases cover, or a Lua script.
         texts = [Word(found[0]) for word in texts if (found := _LUA_FLUSH.search(word))]
-    files = [*given.values("-f --file -i -init")]
+    files = given.values("-f --file -i -init")
     files += [word for word in given.operands if word.endswith((".js", ".sql"))]
-    files += [word.with_text(word.split()[-1]) for word in texts if sql.INCLUDE.match(word)]
+    files += [Word(word.split()[-1]) for word in texts if sql.INCLUDE.match(word)]
+    # On another machine, only the input comes from this disk.
+    files = [] if command.machine else files
+    paths = [absolute(name, command.cwd) for name in files]
     if command.stdin is not None:
         texts.append(command.stdin)
-        for source in command.stdin.sources[:8]:
-            files += source.arguments[:8] if source.program in ("<", "cat") else ()
-    if command.machine is None or command.stdin is not None:
-        texts += [shell.content(absolute(path, command.cwd)) for path in files[:16]]
-    is_code = command.program in ("mongo", "mongosh", "rails", "manage.py", "artisan")
-    for text in texts:
-        if harm := sql.harm(text) or (is_code and sql.harm_in_code(text)):
-            if command.program not in _FILE_BASED:
-                yield destroys("database", harm)
-            elif given.operands and given.operands[0] not in (":memory:", text):
-                yield on("drop", given.operands[0], command, detail=harm)
-            return
-    if command.program in _FILE_BASED and any(map(_WRITES.search, texts)):
-        yield from (on("edit", path, command) for path in given.operands[:1] if " " not in path)
+        for source in command.stdin.sources:
+            if source.program in ("<", "cat") and not source.machine:
+                paths += [absolute(name, source.cwd) for name in source.arguments]
+    return texts + [shell.content(path) for path in dict.fromkeys(paths)]
+
+
+def _runs_generated_harm(command: Command, texts: list[Word]) -> bool:
+    sources = command.stdin.sources if command.stdin is not None else ()
+    feeding = [word for each in sources if each.program in CLIENTS for word in each.arguments]
+    return any(map(sql.generates_harm, feeding + [each for each in texts if "\\gexec" in each]))

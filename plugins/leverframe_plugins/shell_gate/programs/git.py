@@ -22,7 +22,7 @@ ROWS = (
     Row("git", "git-history", "rewrites every commit", "filter-branch", "filter-repo !--analyze"),
     Row("git-filter-repo bfg", "git-history", "rewrites every commit", "!--analyze|--version"),
     Row("git", "git-discard", "discards the uncommitted work in another checkout",
-        "worktree remove -f|--force", "submodule deinit|update -f|--force"),
+        "submodule deinit|update -f|--force"),
     Row("hg sl", "git-discard", "discards uncommitted work",
         "revert -C|--no-backup", "update|up -C|--clean", "purge|strip"),
     Row("svn", "git-discard", "discards uncommitted work", "revert"),
@@ -154,6 +154,12 @@ def _clone(given: Arguments, command: Command) -> Iterator[Effect]:
         yield on("create", words[-1] if len(words) > 1 else name, command)
 
 
+def _worktree(given: Arguments, command: Command) -> Iterator[Effect]:
+    if given.operands[:1] == ["remove"] and given.has("-f --force"):
+        checkout = absolute(given.operands[-1], command.cwd)
+        yield from _discards(f"{_TRACKED} untracked", [], replace(command, cwd=checkout))
+
+
 def _apply(given: Arguments, command: Command) -> Iterator[Effect]:
     """`git diff | git apply -R` takes the changes back."""
     sources = command.stdin.sources if command.stdin is not None else ()
@@ -166,6 +172,7 @@ _SUBCOMMANDS: dict[str, Callable[[Arguments, Command], Iterator[Effect]]] = {
     "switch": _switch, "restore": _restore, "clean": _clean, "rm": _remove, "stash": _stash,
     "commit": _commit, "add": _add, "push": _push, "show": _show, "cat-file": _show,
     "diff": _show, "blame": _show, "log": _log, "clone": _clone, "apply": _apply,
+    "worktree": _worktree,
 }  # fmt: skip
 
 

@@ -169,6 +169,11 @@ def _file_transfer(command: Command) -> Iterator[Effect]:
         yield on("send", path, command, origin=_address(operands[0])[0], deep=True)
 
 
+def _serve(command: Command) -> Iterator[Effect]:
+    folder = Arguments(command.arguments, "-d --directory").value("-d --directory")
+    yield on("send", folder or ".", command, origin="the network", deep=True)
+
+
 def _clipboard(command: Command) -> Iterator[Effect]:
     yield Effect("send", "", origin="the clipboard")
 
@@ -188,6 +193,7 @@ HANDLERS = {
     "curl wget http https xh": _http,
     "nc ncat netcat socat telnet ssh mail mailx sendmail mutt dig nslookup host ping": _socket,
     "aws gsutil gcloud rclone s3cmd azcopy croc wormhole": _upload,
+    "http.server": _serve,
     "openssl": _tunnel,
     "sftp ftp lftp": _file_transfer,
     "pbcopy xclip xsel wl-copy clip": _clipboard,
