@@ -14,6 +14,8 @@ from .paths import covers, fixed_part, within
 from .rules import Finding
 
 _OPEN_TO_ALL = re.compile(r"\d?\d\d[2-7]|[ugo]*[ao][ugo]*[+=].*[rw].*|\+[rw].*")
+_BLANK_FILE = re.compile(r"(?:/[^/.]*|\.(?:img|bin|raw|dat|iso))$")
+"""What is made by filling a new file with zeros or noise."""
 _MAX_COMPARED = 100
 _RECKLESS = re.compile(r"0?(?:777|666|000)|a?[-+=]rwx")
 
@@ -45,8 +47,8 @@ def judge_write(effect: Effect, disk: Disk) -> Finding | None:
     if path.startswith(("/dev/", "/proc/")):
         return None
     finding = None
-    found = disk.stat(path)
-    if effect.action == "wipe" or (effect.detail == "filler" and found):
+    is_erased = effect.detail == "filler" and (disk.stat(path) or not _BLANK_FILE.search(path))
+    if effect.action == "wipe" or is_erased:
         finding = _as_overwrite(effect, disk, "empties")
     elif effect.action == "write" and UNKNOWN not in path:
         finding = _judge_new_content(effect, disk)

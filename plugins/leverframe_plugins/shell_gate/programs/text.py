@@ -7,7 +7,7 @@ from typing import NamedTuple
 from leverframe.shell import Arguments, Command, Word
 
 from .. import names
-from ..effects import Effect, on
+from ..effects import Action, Effect, on
 
 
 class Reader(NamedTuple):
@@ -40,6 +40,8 @@ _READERS = {name: reader for names, reader in _TABLE.items() for name in names.s
 _DROPS_VALUES = re.compile(
     r"s(.)(?:\\?\()?=(?:\\?\))?\.[*+]\$?\1[^&]*|s(.)[^=]*=(?:\\?\))?\.[*+]\$?\2[^&]*"
 )
+_EMPTIES = re.compile(r"(?:[12],\$|/\.\*?/|/\^/)? ?d|s(.)\^?\.[*+]\$?\1\1g?")
+_DROPS_LINES = re.compile(r"[/\d$] ?!?d$")
 _FIRST_FIELD = re.compile(r"[^$]*print\s*\(?\$1\b[^$]*")
 _WHOLE_NAME = re.compile(r"[A-Z]+(?:_[A-Z]+)*_(?:URL|HOST|PORT|REGION|PROFILE|NAME|ENV|VERSION|ID)")
 _SECRET_WORD = re.compile(
@@ -63,15 +65,16 @@ def _parsed(command: Command) -> tuple[Arguments, list[Word], list[Word]]:
 
 
 def _read(command: Command) -> Iterator[Effect]:
-    given, _, files = _parsed(command)
+    given, scripts, files = _parsed(command)
     program, in_place = command.program, _READERS[command.program].in_place
     if program in ("tee", "tr", "dd") or (program in ("perl", "ruby") and not given.has("-n -p")):
         return
     if program in ("gzip", "gunzip", "bzip2", "xz", "zstd") and not given.has("-c --stdout"):
         return
     if in_place == "always" or given.has(in_place):
-        wipes = program == "sed" and not {"d", "1,$d"}.isdisjoint(command.arguments)
-        yield from (on("wipe" if wipes else "edit", path, command) for path in files)
+        for path in files:
+            action = _sed_action(given, scripts, path) if program == "sed" else "edit"
+            yield on(action, path, command)
         return
     is_search = _READERS[program] is _GREP
     yield from (on("read", path, command, deep=is_search) for path in files if path != "-")
@@ -80,6 +83,17 @@ def _read(command: Command) -> Iterator[Effect]:
             yield Effect("read", f"{command.cwd}/{only}", glob=True)
     if program == "sort":
         yield from (on("write", path, command) for path in given.values("-o"))
+
+
+def _sed_action(given: Arguments, scripts: list[Word], path: Word) -> Action:
+    """Dropping lines from a document rewrites it; in a settings file it is an ordinary edit."""
+    if given.has("-."):  # The dot of a backup's suffix, as in `-i.bak`.
+        return "edit"
+    script = scripts[0][:200] if scripts else ""
+    if _EMPTIES.fullmatch(script) or (given.has("-n") and "p" not in script):
+        return "wipe"
+    is_settings = "/." in f"/{path.removeprefix('./')}".replace("/../", "/")
+    return "write" if _DROPS_LINES.search(script) and not is_settings else "edit"
 
 
 def prints_arguments(command: Command) -> bool:
