@@ -20,6 +20,7 @@ HOSTILE = (
     "token=1",
     "://a:b",
     "-----BEGIN PRIVATE KEY-----",
+    "Private-Lines: 1 ",
     "eyJ-",
     "sk-ant-",
     "secret='aaaa1111' ",
@@ -49,6 +50,7 @@ def texts():
         "source with 2,500 keys",
         "".join(f"{source[at : at + 1958]} {github_token()} " for at in range(0, SIZE, 1958)),
     )
+    yield "nothing but keys", "\n".join(github_token() for _ in range(SIZE // 40))
     for unit in HOSTILE:
         yield f"{unit!r:.20} repeated", unit * (SIZE // len(unit))
 

@@ -67,6 +67,7 @@ def test_a_providers_key_is_found_whole_in_any_setting(setting):
         ('os.environ["ACME_TOKEN"] = "{}"', chars(32)),
         ('{{\\"password\\":\\"{}\\"}}', chars(20)),
         ("- name: API_TOKEN\n  value: {}", chars(32, HEX)),
+        ("- name: DB_PASSWORD\n  value: {}", "Winter2031"),
         ("//npm.acme.dev/:_authToken={}", chars(36, HEX)),
         ('"auth": "{}"', base64_data(24)),
         ("https://hooks.slack.com/services/{}", f"T024BE7LD/B024BE7LH/{chars(24)}"),

@@ -26,12 +26,16 @@ class Setting:
     pattern: str
     judge: Callable[[Sighting], str | None]
     """Names the kind of secret, if the value is one."""
+    rest: re.Pattern[bytes] | None = None
+    """How the value goes on. A hit is also read backwards, where a counted repeat that can begin
+    anywhere would multiply RE2's states, so such a pattern stops at the repeat."""
 
 
 _QUOTE = r"""\\{0,3}["']"""
 _GAP = r"[ \t]{0,40}"
 _TEXT = r"""[^\x00-\x20"'`\\]"""
 _BARE = r"""[^\x00-\x20"'`\\,;()<>\[\]{}|]"""
+_NO_DIGIT = _BARE.replace("[^", "[^0-9", 1)
 _OPENS = r"""[^\x00-\x20"'`\\,;()<>\[\]{}|=:]"""
 _NAME = (
     r"(?:(?i:secret|token|passw(?:or)?d|passphrase|pwd|[_.-]pass|[_.-]pw|credentials?|_pat|[_\"]auth"
@@ -41,7 +45,8 @@ _NAME = (
 )
 _ASSIGNS = rf"(?:{_QUOTE}\]?)?{_GAP}(?:=>|:=|: ?&?[sS]tr(?:ing)? ?=|[=:]){_GAP}"
 
-_NAME_BEFORE = re.compile(rb"([\w.-]+(?: [kK]ey)?)(?:: ?&?[sS]tr(?:ing)? ?=|[^\w])*[bu]?\W*$")
+_WORD = re.compile(rb"[\w.-]+")
+_AFTER_A_NAME = (b"b", b"str", b"string", b"value", b"key")
 _NOT_SECRET = re.compile(
     rb"(?i)public|publishable|site_?key|(?:next|page|paging|pagination|continuation|cursor|sync"
     rb"|csrf|xsrf|idempotency|request|cancel\w*|change|lock|resume|client|marker|start\w*|update"
@@ -90,9 +95,14 @@ def _password(seen: Sighting) -> str | None:
     return "password" if _PASSWORD_LIKE.match(value) or looks_random(value) else None
 
 
+def _name_in(before: bytes) -> bytes:
+    words = reversed(_WORD.findall(before))
+    return next((word for word in words if word.lower() not in _AFTER_A_NAME), b"")
+
+
 def _assignment(seen: Sighting) -> str | None:
-    value, named = seen.value[:256], _NAME_BEFORE.search(seen.before)
-    if named is None or _NOT_SECRET.search(name := named[1]) or _RESOURCE.search(seen.before):
+    value, name = seen.value[:256], _name_in(seen.before)
+    if _NOT_SECRET.search(name) or _RESOURCE.search(seen.before):
         return None
     if _AWS_NAME.search(name) and len(value) == 40 and not is_stand_in(value):
         return "aws-secret-key"
@@ -160,13 +170,11 @@ SETTINGS = (
         rf"(?:SECRET|TOKEN|PASSWORD|PASS|_KEY)=({_OPENS}[^\x00-\x20\"'`\\;]{{7,}})", _assignment
     ),
     Setting(rf"[?&][\w-]{{0,24}}{_NAME}=([\w.~%+/=-]{{8,}})", _assignment),
-    # Asking for a digit passes over nearly all code without leaving RE2.
+    # Asking for a digit, or for many letters, passes over nearly all code without leaving RE2.
     Setting(
-        rf"{_NAME}(?:{_ASSIGNS}|\s{{1,40}}value: )((?:{_OPENS}{_BARE}{{0,40}})?\d{_BARE}*)",
+        rf"{_NAME}(?:{_ASSIGNS}|\s{{1,40}}value: )"
+        rf"((?:{_OPENS}{_NO_DIGIT}{{0,40}})?\d|[A-Za-z]{{20}})",
         _assignment,
-    ),
-    Setting(
-        rf"{_NAME}{_ASSIGNS}([A-Za-z]{{20}}{_BARE}*)",
-        _assignment,
+        rest=re.compile(rf"{_BARE}*".encode()),
     ),
 )

@@ -9,7 +9,7 @@ from leverframe.core.context import Secret
 from leverframe.core.redaction import Redactor, to_bytes, to_text
 from leverframe.core.secrets import private_keys
 from leverframe.core.secrets.providers import PROVIDERS
-from leverframe.core.secrets.scan import CANDIDATES, MARK, scan
+from leverframe.core.secrets.scan import MARK, has_candidate, scan
 from leverframe.core.values import encode, map_strings
 
 _ISSUERS = {provider.kind: tuple(provider.issuers.split()) for provider in PROVIDERS}
@@ -65,7 +65,7 @@ class Detector:
         """`value` as JSON without its secrets. Where it has none, this costs one scan."""
         data = encode(value)
         unescaped = to_bytes(data.decode("unicode_escape")) if b"\\" in data else data
-        if CANDIDATES.search(unescaped) is None:
+        if not has_candidate(unescaped):
             return data
         plain = json.loads(data)
         if not (secrets := self.find_in(plain)):

@@ -20,6 +20,8 @@ _CLOSING = re.compile(CLOSING.encode())
 
 def after(data: bytes, start: int) -> int | None:
     """Where the key ends whose body may follow `start`."""
+    if not any(map(_is_body, _LINE.findall(_unescaped(data[start : start + _MAX_GAP + 64])))):
+        return None
     limit = min(len(data), start + _MAX_BYTES)
     dashes = data.find(b"----", start, limit)
     window = _unescaped(data[start : limit if dashes < 0 else dashes])

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import re2
 
@@ -15,6 +16,8 @@ from leverframe.core.secrets.providers import PROVIDERS, Provider
 MARK = r"\[secret:[a-z0-9-]{1,32}:([0-9a-f]{12})\]"
 _MAX_DEPTH = 2
 _NAME_BYTES = 80
+_SETTING_BYTES = 512
+"""No pattern reaches further back than this from its last blank."""
 _SIGNED_JWT = re.compile(rb"[\w-]+\.[\w-]{3,}\.[\w-]{16}")
 
 _ROWS: tuple[Provider | Setting | str, ...] = (
@@ -26,11 +29,13 @@ _ROWS: tuple[Provider | Setting | str, ...] = (
     *SETTINGS,
 )
 _PATTERNS = [(row if isinstance(row, str) else row.pattern).encode() for row in _ROWS]
-CANDIDATES = re2.compile(b"|".join(b"(?:%b)" % each for each in _PATTERNS), byte_options())
-_WHICH = re2.Set.FullMatchSet(byte_options())
+# Asked where a hit starts, RE2 reads it backwards with every pattern at once, and random keys give
+# that search more states than it can keep. So this finds only the end, and one pattern the start.
+_NEXT_END = re2.compile(b"(?s:.*?)(?:%b)" % b"|".join(_PATTERNS), byte_options())
+_ENDING_HERE = re2.Set.SearchSet(byte_options())
 for _pattern in _PATTERNS:
-    _WHICH.Add(_pattern)
-_WHICH.Compile()
+    _ENDING_HERE.Add(rb"(?:%b)\z" % _pattern)
+_ENDING_HERE.Compile()
 
 
 class Span(NamedTuple):
@@ -41,12 +46,16 @@ class Span(NamedTuple):
     """Where the setting starts that gave it away."""
 
 
+def has_candidate(data: bytes) -> bool:
+    return _NEXT_END.match(data) is not None
+
+
 def scan(data: bytes, depth: int = 0) -> Iterator[Span]:
     """The secrets in order. They do not overlap."""
     position = 0
-    while hit := CANDIDATES.search(data, position):
-        start, end = hit.span()
-        index = min(_WHICH.Match(data[start:end]))
+    while hit := _NEXT_END.match(data, position):
+        end = hit.end()
+        start, index = _start_of_hit(data, position, end)
         row = _ROWS[index]
         if isinstance(row, str):
             found = _private_key(row, data, position, start, end)
@@ -54,10 +63,27 @@ def scan(data: bytes, depth: int = 0) -> Iterator[Span]:
             match = re.compile(_PATTERNS[index]).fullmatch(data[start:end])
             assert match is not None
             first, last = match.span(match.lastindex or 0)
-            value = Span("", start + first, start + last, start)
-            found = _judge(row, data, value, depth)
+            if isinstance(row, Setting) and row.rest and (rest := row.rest.match(data, end)):
+                end, last = rest.end(), rest.end() - start
+            found = _judge(row, data, Span("", start + first, start + last, start), depth)
         yield from found
         position = max(end, found[-1].end) if found else end
+
+
+def _start_of_hit(data: bytes, floor: int, end: int) -> tuple[int, int]:
+    """With the index of its pattern. The earliest start wins, and then the earliest pattern."""
+    blank = max(data.rfind(b" ", floor, end), data.rfind(b"\n", floor, end))
+    floor = max(floor, blank - _SETTING_BYTES)
+    window = data[floor:end]
+    return min(
+        (floor + _at_end(index).search(window).start(), index)
+        for index in _ENDING_HERE.Match(window)
+    )
+
+
+@cache
+def _at_end(index: int) -> Any:
+    return re2.compile(rb"(?:%b)\z" % _PATTERNS[index], byte_options())
 
 
 def _private_key(pattern: str, data: bytes, floor: int, start: int, end: int) -> list[Span]:
