@@ -171,7 +171,15 @@ def interpret(command: Command) -> Launch | None:
         command.code = join(code, "\n")
     elif is_code and operands:
         command.code, operands = operands[0], operands[1:]
-    elif not operands or operands[0] in ("-", "/dev/stdin") or given.has("-s"):
+    elif (
+        not operands
+        or operands[0] in ("-", "/dev/stdin")
+        or given.has("-s")
+        or (
+            # For PHP, what follows `--` is for the code on standard input.
+            interpreter.language == "php" and operands == given.after_dashes
+        )
+    ):
         command.code, operands = command.stdin, [command.argv[0], *operands]
     else:
         command.script = operands[0]

@@ -50,6 +50,9 @@ class Flow:
         return self._files.get(path, [])
 
     def follow(self, command: Command, effects: list[Effect]) -> Iterator[Finding]:
+        for word in command.arguments:
+            if word.sources and word.startswith("/dev/fd/"):  # A process substitution.
+                self._files[word] = self._in([word])
         incoming = self._in([command.stdin]) if command.stdin is not None else []
         output = incoming + self._in(command.arguments) if text.prints_arguments(command) else []
         if incoming:

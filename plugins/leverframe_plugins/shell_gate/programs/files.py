@@ -173,6 +173,14 @@ def _key_generator(command: Command) -> Iterator[Effect]:
         yield on("write", path, command)
 
 
+def _output_option(command: Command) -> Iterator[Effect]:
+    """Programs that write keys and ciphertext over a file without asking."""
+    names = "-out -keyout" if command.program == "openssl" else "-o --output"
+    yield from (
+        on("write", path, command) for path in Arguments(command.arguments, names).values(names)
+    )
+
+
 HANDLERS = {
     "rm unlink rimraf del-cli remove-item": _remove,
     "shred srm wipe": _shred,
@@ -187,4 +195,5 @@ HANDLERS = {
     "chmod chown chgrp chattr chflags setfacl": _permit,
     "ed ex vi vim nvim nano patch": _editor,
     "ssh-keygen": _key_generator,
+    "openssl age gpg gpg2": _output_option,
 }

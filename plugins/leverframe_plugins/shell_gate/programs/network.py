@@ -148,13 +148,16 @@ def _upload(command: Command) -> Iterator[Effect]:
     paths = operands[at + 1 :] if at is not None else []
     if paths[1:] == ["-"]:
         yield Effect("download", "", origin=paths[0][:80])
-    if paths and (":" in paths[-1] or command.program in ("croc", "wormhole")):
-        for path in paths:
-            if ":" not in path:
-                place = paths[-1] if ":" in paths[-1] else "whoever has the code"
-                yield on("send", path, command, origin=place[:80], deep=True)
-                if path == "-":
-                    yield Effect("send", "", origin=place[:80])
+    # The values of options that are not listed above may follow the destination.
+    end = max((at for at, path in enumerate(paths) if ":" in path), default=0)
+    sources, place = paths[:end], paths[end][:80] if paths else ""
+    if command.program in ("croc", "wormhole"):
+        sources, place = paths, "whoever has the code"
+    for path in sources:
+        if ":" not in path:
+            yield on("send", path, command, origin=place, deep=True)
+        if path == "-":
+            yield Effect("send", "", origin=place)
 
 
 def _tunnel(command: Command) -> Iterator[Effect]:

@@ -55,13 +55,15 @@ def _parsed(command: Command) -> tuple[Arguments, list[Word], list[Word]]:
     """Its options, its patterns or programs, and its files."""
     reader = _READERS[command.program]
     given = Arguments(command.arguments, f"{reader.valued} {reader.script}")
-    scripts, files = given.values(reader.script), [path for path in given.operands if path]
+    scripts, files = given.values(reader.script), given.operands
     if command.program in ("jq", "yq"):
         # `--arg` takes two words, and yq may start with a verb.
         files = files[len(given.values("--arg --argjson")) + (files[:1] in (["e"], ["eval"])) :]
+    elif command.program == "sed":
+        files = [word for word in files if word]  # BSD's `-i ''` takes the suffix as a word.
     if reader.script and not scripts:
         scripts, files = files[:1], files[1:]
-    return given, scripts, files
+    return given, scripts, [path for path in files if path]
 
 
 def _read(command: Command) -> Iterator[Effect]:
