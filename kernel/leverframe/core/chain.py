@@ -39,8 +39,9 @@ def run_chain(
     phase: Phase, event: Event, plan: Sequence[tuple[Hook, Mode]], outcome: Outcome
 ) -> Generator[Call, Reply, None]:
     """Fold the planned hooks, which are in order and hold no observers, into `outcome`."""
+    # The budget is the optional hooks' alone: a mandatory one neither adds to it nor spends it.
     left_ms: float = phase.budget_ms + sum(
-        max(0, hook.timeout_ms - phase.timeout_ms) for hook, _ in plan
+        max(0, hook.timeout_ms - phase.timeout_ms) for hook, _ in plan if not hook.mandatory
     )
     for hook, mode in plan:
         if hook.effect == "gate":
@@ -51,7 +52,7 @@ def run_chain(
         if hook.mandatory or left_ms > 0:
             timeout_ms = hook.timeout_ms if hook.mandatory else min(hook.timeout_ms, left_ms)
             reply = yield Call(hook, outcome.event if phase.fields else event, timeout_ms)
-            left_ms -= reply.duration_ms
+            left_ms -= 0 if hook.mandatory else reply.duration_ms
         else:
             reply = Reply("over-budget", cause=f"earlier hooks used up the time for {phase.name}")
         if mode == "shadow":
