@@ -1,13 +1,10 @@
 """What happens to an event when a hook gives no usable answer. It follows the hook's role."""
 
-from typing import Literal
-
 from leverframe.core.hooks import Hook
 from leverframe.core.outcome import Outcome
-from leverframe.core.phases import Refusal
+from leverframe.core.phases import Policy
 from leverframe.core.verdicts import Kind
 
-Policy = Literal["continue", "ask"] | Refusal
 FAILED_RULE = "hook-failed"
 
 

@@ -14,6 +14,8 @@ from leverframe.core.verdicts import Act, Kind, Offer
 
 HighRiskGrant = Literal["approve", "model", "mcp_server"]
 Refusal = Literal["deny", "skip", "withhold", "abort"]
+Policy = Literal["continue", "ask"] | Refusal
+"""What becomes of an event when one of its hooks fails."""
 
 
 class Reducer(StrEnum):

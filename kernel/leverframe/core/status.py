@@ -2,9 +2,8 @@
 
 from typing import Any, Literal, TypedDict
 
-from leverframe.core.failure import Policy
-from leverframe.core.grants import Scope
 from leverframe.core.hooks import Effect, Tier
+from leverframe.core.phases import Policy
 from leverframe.core.switches import Mode
 from leverframe.core.verdicts import Risk
 
@@ -107,7 +106,7 @@ class ApprovalStatus(TypedDict):
 
 class GrantStatus(TypedDict):
     id: str
-    scope: Scope
+    scope: Literal["retry", "session", "always"]
     rules: list[str]
     subject: str
     session: str
