@@ -68,8 +68,7 @@ class Meter:
 
     def peek(self, arrival: Arrival, lag: int, before_slow_work: Callable[[], None]) -> Usage:
         agent = arrival.agent
-        with self._lock:
-            usage, cursor = self._session.usage, self._session.transcripts.get(agent)
+        usage, cursor = self._counted(agent)
         if not arrival.transcript:
             return usage
         backlog = self._behind.get(agent)
@@ -82,7 +81,7 @@ class Meter:
         deadline = time.monotonic() + PATIENCE_S
         while True:
             reading = _read(arrival, cursor)
-            usage, cursor = _after(usage, reading, agent), reading.cursor
+            usage = _after(usage, reading, agent)
             if reading.current or not waits:
                 return usage
             before_slow_work()
@@ -90,6 +89,11 @@ class Meter:
                 self._stalled.add(agent)
                 return usage
             time.sleep(_POLL_S)
+            usage, cursor = self._counted(agent)  # Other agents' turns may have come in.
+
+    def _counted(self, agent: str) -> tuple[Usage, Any]:
+        with self._lock:
+            return self._session.usage, self._session.transcripts.get(agent)
 
 
 def _read(arrival: Arrival, cursor: Any) -> Reading:

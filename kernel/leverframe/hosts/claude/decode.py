@@ -50,6 +50,8 @@ def decode(payload: Mapping[str, Any], hints: Mapping[str, str]) -> Arrival:
         if name == "PreToolUse" and payload.get("permission_mode", "default") not in MODES_THAT_ASK:
             can -= {"ask"}
     agent = _optional(payload, "agent_id", "")
+    # A turn that starts a subagent ends only with it, which is too late to be counted.
+    reads_usage = name in _READS_USAGE or (name == "PreToolUse" and shape.kind == "agent")
     return Arrival(
         host="claude",
         session=session,
@@ -60,7 +62,7 @@ def decode(payload: Mapping[str, Any], hints: Mapping[str, str]) -> Arrival:
         agent=agent,
         shape=shape,
         usage={} if agent else _usage(payload),
-        transcript=_transcript(payload, agent) if name in _READS_USAGE else "",
+        transcript=_transcript(payload, agent) if reads_usage else "",
         hints=_with_interactive(hints),
         wakeups=_wakeups(payload, event),
         summary=_summary(payload) if name == "SubagentStop" and row is OTHER else "",

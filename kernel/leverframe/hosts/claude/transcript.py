@@ -10,7 +10,7 @@ from typing import Any
 from leverframe.core.events import Completion, Event, ToolBatch
 from leverframe.core.usage import TOKENS, Reading, Tally, band_of
 
-_RECENT_CALLS = 4
+_RECENT_CALLS = 12
 
 
 @dataclass(slots=True)
@@ -22,7 +22,7 @@ class _Place:
     counted: list[Any] = field(default_factory=list)
     """The fields of the tally that the last message has been counted as."""
     calls: list[str] = field(default_factory=list)
-    """The last tool call of each recent message."""
+    """The ids of the latest tool calls."""
     finished: bool = False
     """Whether the last message ended the agent's turn."""
 
@@ -37,7 +37,7 @@ def read_usage(path: Path, cursor: Any, event: Event) -> Reading:
                 context_tokens = 0
             case {"type": "assistant", "message": {"id": str(id), "usage": dict()} as message}:
                 tally, repeated = _tally(message), id == place.message
-                _note_progress(place, message, repeated)
+                _note_progress(place, message)
                 if size := sum(getattr(tally, name) for name in TOKENS):
                     # A message has a row for each of its blocks, and each repeats the usage so far.
                     gain = tally.plus(Tally(*place.counted), -1) if repeated else tally
@@ -82,17 +82,18 @@ def _tally(message: Mapping[str, Any]) -> Tally:
     )
 
 
-def _note_progress(place: _Place, message: Mapping[str, Any], repeated: bool) -> None:
+def _note_progress(place: _Place, message: Mapping[str, Any]) -> None:
     place.finished = message.get("stop_reason") not in (None, "tool_use")
     match message.get("content"):
         case [*_, {"type": "tool_use", "id": str(call)}]:
-            earlier = place.calls[:-1] if repeated else place.calls
-            place.calls = [*earlier, call][-_RECENT_CALLS:]
+            place.calls = [*place.calls, call][-_RECENT_CALLS:]
 
 
 def _covers(place: _Place, event: Event) -> bool:
     if isinstance(event, ToolBatch) and event.results:
         return event.results[-1].call.id in place.calls
+    if event.tool:
+        return event.tool.id in place.calls
     return place.finished or not isinstance(event, Completion)
 
 
