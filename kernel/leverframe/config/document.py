@@ -74,15 +74,18 @@ class Document:
 
     def _line(self, at: Location) -> int:
         """Follow the keys down the text. An index skips that many `[[tables]]` of its name."""
-        position = 0
+        position, end = 0, len(self.text)
         for part, after in zip(at, [*at[1:], None], strict=True):
             if isinstance(part, int):
                 continue
             key = rf"""(?m)(?:{_BEFORE_KEY})["']?({re.escape(part)})["']?\s*[=.\]]"""
             starts = [found.start(1) for found in re.finditer(key, self.text)]
-            starts = [start for start in starts if start >= position]
+            starts = [start for start in starts if position <= start < end]
             if starts:
-                position = starts[after if isinstance(after, int) and after < len(starts) else 0]
+                index = after if isinstance(after, int) and after < len(starts) else None
+                position = starts[index or 0]
+                if index is not None:
+                    end = [*starts, end][index + 1]
         return self.text.count("\n", 0, position) + 1
 
 
