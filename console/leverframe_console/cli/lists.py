@@ -39,6 +39,7 @@ sessions = Listing(
         "CALLS": row["usage"]["tool_calls"],
         "DENIED": row["refused"],
         "TOKENS": wording.tokens(row["usage"]),
+        "NOTES": " ".join(row["badges"].values()) or "-",
         "HEARD": wording.age(now - row["seen"]),
         "BRANCH": row["branch"] or "-",
         "PROJECT": row["project"],

@@ -31,7 +31,7 @@ class Sessions(Panel[SessionStatus]):
     columns: Sequence[Column] = _COLUMNS
 
     def update(self) -> None:
-        badged = any(session["badges"] for session in self.view.live)
+        badged = any(session["badges"] for session in self.view.status["sessions"])
         self.columns = (*_COLUMNS, _BADGES) if badged else _COLUMNS
         super().update()
 
