@@ -19,6 +19,7 @@ from leverframe.core.events import (
     ToolResult,
 )
 from leverframe.core.usage import PastCall, Tally, Usage
+from leverframe.core.values import strings
 from leverframe.core.verdicts import (
     Risk,
     Verdict,
@@ -69,4 +70,5 @@ __all__ = [
     "inject",
     "modify",
     "skip",
+    "strings",
 ]

@@ -29,6 +29,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self.socket.close()
         self.socket = listener
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self.usage = USAGE
+        """What each answer reports. A step that is a function can change it."""
         self._ids = itertools.count(1)
         self.script([])
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -63,7 +65,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def events(self, request):
         blocks = self.answer(request)
         message = {"id": f"msg_{next(self._ids):08}", "type": "message", "role": "assistant"}
-        message |= {"model": request["model"], "content": [], "usage": USAGE}
+        message |= {"model": request["model"], "content": [], "usage": self.usage}
         yield "message_start", {"message": message}
         for index, block in enumerate(blocks):
             if block["type"] == "text":
@@ -75,7 +77,7 @@ class ScriptedModel(ThreadingHTTPServer):
             yield "content_block_delta", {"index": index, "delta": delta}
             yield "content_block_stop", {"index": index}
         reason = "end_turn" if blocks[0]["type"] == "text" else "tool_use"
-        yield "message_delta", {"delta": {"stop_reason": reason}, "usage": USAGE}
+        yield "message_delta", {"delta": {"stop_reason": reason}, "usage": self.usage}
         yield "message_stop", {}
 
 

@@ -1,0 +1,1 @@
+"""Holds a session to a sum of money."""

@@ -1,0 +1,1 @@
+"""Tells an agent when it has gone on too long, or is going round in circles."""

@@ -1,0 +1,37 @@
+"""How large the main agent's context is: the host's count, or else an estimate."""
+
+from leverframe import Context, ToolBatch
+
+from .levels import CONTEXT, next_threshold
+
+
+def tokens_in(text: str) -> int:
+    """Four ASCII characters make a token, and so does one CJK character."""
+    # UTF-8 spends two more bytes on CJK, and one more on scripts that take about half a token.
+    wide = 0 if text.isascii() else (len(text.encode(errors="replace")) - len(text)) // 2
+    return wide + (len(text) - wide + 3) // 4
+
+
+def size_with_prompt(text: str, ctx: Context) -> int:
+    estimate = ctx.store.add("estimate", tokens_in(text))
+    return ctx.usage.context_tokens or estimate
+
+
+def size_after_turn(batch: ToolBatch, ctx: Context) -> int:
+    store = ctx.store
+    added = sum(tokens_in(each.text) + tokens_in(str(each.call.args)) for each in batch.results)
+    estimate = store.add("estimate", added)
+    if not (ahead := next_threshold(CONTEXT, ctx)):
+        return 0
+    # The host reports a turn a moment late. That is worth waiting for only if it could matter.
+    known = ctx.usage.context_tokens
+    growth = store.count("growth") + added
+    near = not known or known + 2 * growth >= ahead * 3 / 4
+    counted = ctx.fresh_usage(lag=0 if near else 1).context_tokens
+    store.set("growth", max(added, counted - (store.count("counted") or counted)))
+    store.set("counted", counted)
+    return counted or estimate
+
+
+def start_over(summary: str, ctx: Context) -> None:
+    ctx.store.set("estimate", tokens_in(summary))

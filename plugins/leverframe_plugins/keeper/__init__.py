@@ -1,0 +1,1 @@
+"""Keeps what an agent must know in front of it."""

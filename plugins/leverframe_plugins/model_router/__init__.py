@@ -1,0 +1,1 @@
+"""Chooses the model that a session uses."""

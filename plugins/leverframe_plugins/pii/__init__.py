@@ -1,0 +1,1 @@
+"""Masks personal data in what an agent sends off the machine."""

@@ -1,0 +1,1 @@
+"""Lets an agent finish only when what it changed is tested."""

@@ -1,0 +1,99 @@
+"""The patterns that rules match with: names, paths and commands."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from leverframe import Context
+from leverframe.shell import Command
+
+_PATH_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_PATH_FLAGS = re.DOTALL | (re.IGNORECASE if sys.platform == "darwin" else 0)
+_LETTERS = re.compile(r"-[A-Za-z]+")
+_MAY_HIDE_A_PROGRAM = r"[$`{\\]|\b(?:find|eval|\w*sh)\b"
+
+
+def selects(patterns: Sequence[str], fits: Callable[[str], bool]) -> bool:
+    """Whether one of the patterns fits, and none of those that begin with `!`."""
+    wanted = [pattern for pattern in patterns if not pattern.startswith("!")]
+    unwanted = (pattern[1:] for pattern in patterns if pattern.startswith("!"))
+    return (not wanted or any(map(fits, wanted))) and not any(map(fits, unwanted))
+
+
+@lru_cache(maxsize=4096)
+def selects_name(patterns: tuple[str, ...], *names: str) -> bool:
+    folded = [name.lower() for name in names]
+    return selects(patterns, lambda pattern: _any_fits(folded, pattern.lower()))
+
+
+def selects_path(patterns: Sequence[str], path: str, ctx: Context) -> bool:
+    home, project = ctx.home, ctx.project
+    return selects(patterns, lambda each: bool(_path_regex(each, home, project).fullmatch(path)))
+
+
+def selects_command(patterns: Sequence[str], command: Command) -> bool:
+    return selects(patterns, lambda pattern: _command_fits(pattern, command))
+
+
+def may_run(patterns: tuple[str, ...], text: str) -> bool:
+    """False for shell text that plainly runs none of the programs, which then needs no parse."""
+    plain = text.replace("'", "").replace('"', "").lower()
+    return any(stem in plain for stem in _stems(patterns)) or _may_hide_a_program(plain)
+
+
+@lru_cache(maxsize=1)
+def _may_hide_a_program(text: str) -> bool:
+    return re.search(_MAY_HIDE_A_PROGRAM, text) is not None
+
+
+@lru_cache(maxsize=1024)
+def _stems(patterns: tuple[str, ...]) -> list[str]:
+    programs = (_program(pattern) for pattern in patterns if not pattern.startswith("!"))
+    return [re.split(r"[*?\[]", program)[0] for program in programs] or [""]
+
+
+@lru_cache(maxsize=1024)
+def _path_regex(pattern: str, home: str, project: str) -> re.Pattern[str]:
+    """As in .gitignore, but for a leading `/`, which is the root."""
+    pattern = pattern.rstrip("/") or "/**"
+    if pattern == "~" or pattern.startswith("~/"):
+        base, pattern = re.escape(home), pattern[1:]
+    elif pattern.startswith("/"):
+        base = ""
+    elif "/" in pattern and not pattern.startswith("**/"):
+        base, pattern = re.escape(project) + "/", pattern.removeprefix("./")
+    else:
+        # In the project, the folders above it have no say.
+        base = f"(?:{re.escape(project)}/)?+(?:.*/)?"
+    # A folder stands for all that is in it, and `folder/**` for the folder too.
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.removesuffix("/**"))
+    rest = "".join(_PATH_WILDCARDS.get(part) or re.escape(part) for part in parts)
+    return re.compile(f"{base}{rest}(?:/.*)?", _PATH_FLAGS)
+
+
+def _program(pattern: str) -> str:
+    return posixpath.basename(next(iter(pattern.split()), "")).lower()
+
+
+def _command_fits(pattern: str, command: Command) -> bool:
+    typed = (*command.argv[:1], command.script or "")
+    names = [command.program, *(posixpath.basename(name).lower() for name in typed if name)]
+    if not _any_fits(names, _program(pattern)):
+        return False
+    words = [*command.arguments, *(f"{name}={value}" for name, value in command.env.items())]
+    words += [half for word in words if "=" in word for half in word.split("=", 1)]
+    letters = {letter for word in words if _LETTERS.fullmatch(word) for letter in word}
+
+    def present(wanted: str) -> bool:
+        if _LETTERS.fullmatch(wanted):
+            return letters.issuperset(wanted)
+        return all(_any_fits(words, half) for half in wanted.split("=", 1))
+
+    return all(map(present, pattern.split()[1:]))
+
+
+def _any_fits(texts: Iterable[str], pattern: str) -> bool:
+    return any(fnmatchcase(text, pattern) for text in texts)

@@ -1,0 +1,217 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from leverframe.shell import Shell
+from leverframe_plugins.quality_gate.checks import Result
+from leverframe_plugins.quality_gate.pairing import untested
+from leverframe_plugins.quality_gate.runners import may_run_tests, runs_tests
+from tests.support.model import shell, use
+
+SERVICES = ("auth", "billing", "search")
+GIT = "git -c user.name=dev -c user.email=dev@example.com"
+ONLY_COMMANDS = "require_tests = false\nrequire_test_run = false\n"
+
+
+class Agent:
+    """Runs its commands for real, in the test's project."""
+
+    def __init__(self, bench):
+        self.bench = bench
+
+    async def prompt(self):
+        await self.bench.event("UserPromptSubmit", prompt="Go.")
+
+    async def run(self, command):
+        await self.bench.bash(command)
+        subprocess.run(command, shell=True, cwd=self.bench.cwd, capture_output=True)
+        await self.bench.result("", command=command)
+
+    async def test(self):
+        await self.bench.result("", command="pytest -q")
+
+    async def finish(self):
+        return (await self.bench.event("Stop")).reason
+
+
+@pytest.fixture
+async def agent(bench, project, switch_on):
+    bench.cwd = project
+    await switch_on("quality-gate")
+    await (agent := Agent(bench)).prompt()
+    return agent
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+async def test_the_agent_is_told_exactly_what_is_still_missing(agent, project, in_git):
+    if not in_git:
+        shutil.rmtree(project / ".git")
+    await agent.run("echo 1 > cart.py; echo 1 > tax.py; echo 1 > README.md")
+    assert (await agent.finish()).splitlines()[1:] == [
+        "- Add or update tests for cart.py, tax.py.",
+        "- Run the tests: they have not run since your last edit.",
+    ]
+    await agent.run("echo 1 > test_cart.py")
+    await agent.test()
+    assert (await agent.finish()).splitlines()[1:] == ["- Add or update tests for tax.py."]
+    await agent.run("sleep 0.02; echo import tax > test_cart.py")
+    assert (await agent.finish()).count("\n- Run the tests") == 1
+    await agent.test()
+    assert await agent.finish() == ""
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["cat app.py", "make", "echo 1 > notes.md", "cp app.py a; echo 1 > app.py; mv a app.py"],
+)
+async def test_a_turn_that_changed_no_source_ends_freely_in_a_dirty_project(agent, command):
+    await agent.run(command)
+
+    assert await agent.finish() == ""
+
+
+async def test_a_commit_hides_nothing_and_the_next_prompt_starts_afresh(bench, agent):
+    await agent.run(f"echo 1 > cart.py; git add .; {GIT} commit -qm Cart")
+    await bench.restart()
+    assert "tests for cart.py." in await agent.finish()
+
+    await agent.prompt()
+    await agent.run("touch notes.txt")
+    assert await agent.finish() == ""
+
+
+async def test_it_gives_up_at_the_cap_and_says_so(bench, agent, switch_on):
+    await switch_on("quality-gate", "max_forced_turns = 2")
+    await agent.run("echo 1 > cart.py")
+
+    assert [bool(await agent.finish()) for _ in range(3)] == [True, True, False]
+    assert "gate unsatisfied" in bench.alerts[0]
+
+
+async def test_only_new_failures_of_a_real_test_runner_count(agent, project, switch_on):
+    (tests := project / "test_a.py").write_text("def test_old(): assert 0\ndef test_ok(): pass\n")
+    command = f"{sys.executable} -m pytest -q --disable-plugin-autoload"
+    await switch_on("quality-gate", f"{ONLY_COMMANDS}commands = [{command!r}]")
+    await agent.run("(echo 'def test_more(): pass'; cat test_a.py) > a; mv a test_a.py")
+    assert await agent.finish() == ""
+
+    await agent.run(f"echo 'def test_new(): assert 1 > 2' >> {tests}")
+    told = await agent.finish()
+    assert ("test_a.py::test_new" in told, "test_old" in told) == (True, False)
+
+
+async def test_a_new_warning_counts_though_the_command_succeeds(agent, project, switch_on):
+    (project / "log").write_text("a.c:1:1: warning: unused x\n")
+    await switch_on("quality-gate", f"{ONLY_COMMANDS}commands = ['cat log; echo >> ../runs']")
+    await agent.run("cat log")
+    assert not (project.parent / "runs").exists()
+
+    await agent.run("printf 'a.c:9:1: warning: unused x\\na.c:2:1: warning: unused y\\n' > log")
+    assert (await agent.finish()).endswith("warnings:\n    a.c:2:1: warning: unused y")
+
+
+async def test_a_command_that_hangs_or_is_missing_is_reported(bench, agent, switch_on):
+    commands = "commands = ['no-such-linter', '[ ! -e slow ] || sleep 600']\ntimeout_s = 1.5"
+    await switch_on("quality-gate", commands)
+    await agent.run("touch slow")
+
+    assert "no longer finishes in time" in await agent.finish()
+    (session,) = (await bench.controls.status())["sessions"]
+    assert session["badges"] == {"quality-gate": "check cannot run"}
+
+
+def test_fixing_some_failures_is_no_news():
+    before = Result(1, ["FAILED a.py::x", "FAILED a.py::y", "2 failed in 0.1s"]).remembered()
+
+    assert Result(1, ["FAILED a.py::y", "1 failed, 1 passed in 0.3s"]).news(before) == ""
+    assert Result(0, ["2 passed in 0.3s"]).news(before) == ""
+
+
+@pytest.mark.parametrize(
+    ("sources", "tests", "bare"),
+    [
+        ("s/a/main.py s/b/main.py", "s/a/tests/test_main.py", "s/b/main.py"),
+        ("s/a/main.py s/b/main.py", "tests/b/test_main.py", "s/a/main.py"),
+        ("s/auth/api.py s/pay/db.py", "tests/test_auth.py", "s/pay/db.py"),
+        ("pkg/a.py pkg/b.py", "pkg/tests/test_a.py", "pkg/b.py"),
+        ("pkg/a.py pkg/b.py", "tests/pkg/test_a.py", "pkg/b.py"),
+        (
+            "src/main/UserService.java src/main/Pay.java",
+            "src/test/UserServiceTest.java",
+            "src/main/Pay.java",
+        ),
+        ("ui/cart/index.ts ui/nav/index.ts", "ui/cart/index.test.ts", "ui/nav/index.ts"),
+        ("store/disk.go api/serve.go", "store/all_test.go", "api/serve.go"),
+    ],
+)
+def test_a_test_counts_only_for_the_source_that_it_is_about(tmp_path, sources, tests, bare):
+    for name in f"{sources} {tests}".split():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("code")
+
+    assert untested(sources.split(), tests.split(), str(tmp_path)) == [bare]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *(
+            (each, True)
+            for each in ("cd a && uv run pytest | tail", "python3 -m unittest discover")
+        ),
+        *((each, True) for each in ("npm run test:unit", "npx vitest run", "go test ./...")),
+        *((each, True) for each in ("make -C a test", "./gradlew :app:test", "bash run_tests.sh")),
+        *(
+            (each, True)
+            for each in ("python tests/test_a.py", "python manage.py test", "./ci.sh q")
+        ),
+        *(
+            (each, False)
+            for each in ("echo pytest", "cat test_a.py", "npm install jest", "test -f a")
+        ),
+        *((each, False) for each in ("pytest --collect-only", "cargo check", "pip install pytest")),
+    ],
+)
+def test_commands_that_run_tests_are_recognised(text, expected):
+    own = ["./ci.sh q"] if "ci.sh" in text else []
+    commands = Shell(home="/home").commands(text, "/")
+
+    assert (
+        may_run_tests(text, own) and any(runs_tests(each, own) for each in commands)
+    ) == expected
+
+
+def test_claude_code_is_pulled_back_adds_the_tests_and_then_finishes(claude, enable):
+    for name in SERVICES:
+        (folder := claude.project / "services" / name).mkdir(parents=True)
+        (folder / "service.py").write_text("LIMIT = 1\n")
+    subprocess.run(
+        f"git add .; {GIT} commit -qm Services", shell=True, cwd=claude.project, check=True
+    )
+    run_tests = f"{sys.executable} -m pytest -q --disable-plugin-autoload"
+    enable("quality-gate", f"commands = [{run_tests!r}]")
+
+    def add_test(name):
+        body = f"from services.{name}.service import LIMIT\ndef test_it(): assert LIMIT == 2\n"
+        return use("Write", file_path=f"tests/test_{name}.py", content=body)
+
+    played = claude.play(
+        [shell(f"sed -i s/1/2/ services/{name}/service.py") for name in SERVICES],
+        "Done.",
+        add_test("auth"),
+        "Done now.",
+        [add_test("billing"), add_test("search")],
+        shell(run_tests),
+        "Really done.",
+        allow="Bash,Write",
+        run=True,
+    )
+
+    def named(told):
+        return [name for name in SERVICES if f"services/{name}/service.py" in told]
+
+    assert (named(played.told[2]), named(played.told[4])) == ([*SERVICES], ["billing", "search"])
+    assert "3 passed" in played.told[6]
+    assert (len(played.told), played.status) == (7, 0)
