@@ -1,9 +1,7 @@
 """`log`, `why` and `verify`. They read the journal itself, so they need no kernel."""
 
-import contextlib
 import json
 import shutil
-import sqlite3
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -11,7 +9,6 @@ from itertools import islice
 from typing import Any
 
 from leverframe.client.home import Home
-from leverframe.core.errors import LeverframeError
 from leverframe.core.query import Query
 from leverframe.core.records import RecordKind
 from leverframe.journal.reader import Reader
@@ -23,7 +20,7 @@ _PAGE = 1000
 
 def log(home: Home, arguments: Namespace) -> None:
     kind: RecordKind | None = None if arguments.all else "decision"
-    with _reader(home) as reader:
+    with Reader.opened(home) as reader:
         session = arguments.session and reader.find_session(arguments.session)
         query = Query.parse(arguments.filter)
         records: Iterable[Any] = filter(query.matches, _all(reader, session, kind))
@@ -46,7 +43,7 @@ def log(home: Home, arguments: Namespace) -> None:
 
 
 def why(home: Home, arguments: Namespace) -> None:
-    with _reader(home) as reader:
+    with Reader.opened(home) as reader:
         record, detail = reader.record(arguments.id), reader.detail(arguments.id)
     if arguments.json:
         say_json({**record, "detail": detail})
@@ -59,17 +56,8 @@ def why(home: Home, arguments: Namespace) -> None:
 
 
 def verify(home: Home, _: Namespace) -> None:
-    with _reader(home) as reader:
+    with Reader.opened(home) as reader:
         say(f"The hash chain holds for all {reader.verify():,} records.")
-
-
-@contextlib.contextmanager
-def _reader(home: Home) -> Iterator[Reader]:
-    try:
-        with contextlib.closing(Reader.open(home)) as reader:
-            yield reader
-    except sqlite3.Error as error:
-        raise LeverframeError(f"Cannot read {home.journal}: {error}.") from None
 
 
 def _all(reader: Reader, session: str, kind: RecordKind | None) -> Iterator[Any]:

@@ -1,7 +1,6 @@
 """All that an operator can ask of the kernel. The control socket serves each public method."""
 
 import asyncio
-import contextlib
 import os
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
@@ -69,7 +68,7 @@ class Controls:
         home, start = self._kernel.home, before or self._kernel.journal.last_id + 1
 
         def step() -> Found:
-            with contextlib.closing(Reader.open(home)) as reader:
+            with Reader.opened(home) as reader:
                 return reader.search(Query.parse(query), start, limit)
 
         return await self._kernel.pool.run(step)

@@ -27,8 +27,8 @@ from leverframe.engine.recorder import Recorder
 from leverframe.engine.roster import Roster
 from leverframe.engine.sessions import LiveSession, Sessions
 from leverframe.engine.switchboard import Switchboard
+from leverframe.journal import recovery
 from leverframe.journal.artifacts import Artifacts
-from leverframe.journal.schema import open_for_writing
 from leverframe.journal.writer import Journal
 from leverframe.runners.pool import Pool
 
@@ -62,7 +62,7 @@ class Kernel:
     @contextlib.asynccontextmanager
     async def open(cls, home: Home, clock: Clock = _SYSTEM_CLOCK) -> AsyncIterator["Kernel"]:
         home.prepare()
-        db, damaged = _open_journal(home, clock)
+        db, damaged = recovery.open_sound(home)
         detector = Detector(home.secret("fingerprint-key").encode())
         kernel = cls(home, Journal(db, Artifacts(home.artifacts), detector), clock)
         try:
@@ -92,7 +92,11 @@ class Kernel:
 
     async def decide(self, arrival: Arrival) -> Ruling:
         """Run the event's hooks. The decision is in the journal by the time this returns."""
-        live = self.sessions.enter(arrival, self.clock.wall())
+        try:
+            live = self.sessions.enter(arrival, self.clock.wall())
+        except sqlite3.Error as error:
+            self.journal.examine(error)
+            raise
         if arrival.phase in ("session.start", "session.end"):
             self.grants.end_session(arrival.session)
         live.users += 1
@@ -125,6 +129,10 @@ class Kernel:
             return None
         return await self.journal.append(entry)
 
+    def mend_journal(self) -> None:
+        if text := recovery.mend(self.home, self.journal):
+            self.recorder.alert("journal-damaged", text)
+
     def abort(self, live: LiveSession, stance: Stance) -> None:
         """Latch an abort, and end the wait of every call that the session has on hold."""
         live.state.latch_abort(stance)
@@ -136,21 +144,3 @@ class Kernel:
     def forced_turn_cap(self, plugin: str) -> int:
         found = self.roster.plugins.get(plugin)
         return int(found.settings["max_forced_turns"]) if found else 0
-
-
-def _open_journal(home: Home, clock: Clock) -> tuple[sqlite3.Connection, str]:
-    """A damaged journal is kept aside, and the second value says so."""
-    try:
-        return open_for_writing(home.journal), ""
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise
-        aside = home.state / f"damaged-{int(clock.wall())}"
-        aside.mkdir()
-        for path in (
-            *home.state.glob(f"{home.journal.name}*"),
-            *home.state.glob(home.artifacts.name),
-        ):
-            path.rename(aside / path.name)
-        text = f"The journal was damaged ({error}). It is kept in {aside}, and a new one has begun."
-        return open_for_writing(home.journal), text

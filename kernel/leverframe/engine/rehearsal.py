@@ -34,7 +34,7 @@ async def rehearse_beside(kernel: Kernel, host: str, payload: Mapping[str, Any])
 async def rehearse_alone(home: Home, host: str, payload: Mapping[str, Any]) -> Any:
     """With the plugins and switches that a kernel would start with."""
     detector = Detector(home.secret("fingerprint-key").encode())
-    with contextlib.closing(Reader.open(home)) as saved, _scratch(home, saved, detector) as scratch:
+    with Reader.opened(home) as saved, _scratch(home, saved, detector) as scratch:
         await scratch.reload()
         return await _rehearse(scratch, host, payload)
 

@@ -1,5 +1,6 @@
 """Reading the journal. It needs no kernel, and runs beside one."""
 
+import contextlib
 import json
 import re
 import sqlite3
@@ -28,6 +29,16 @@ class Reader:
     @classmethod
     def open(cls, home: Home) -> "Reader":
         return cls(open_for_reading(home.journal), Artifacts(home.artifacts))
+
+    @classmethod
+    @contextlib.contextmanager
+    def opened(cls, home: Home) -> Iterator["Reader"]:
+        """Closes it afterwards, and puts SQLite's errors into words for the user."""
+        try:
+            with contextlib.closing(cls.open(home)) as reader:
+                yield reader
+        except sqlite3.Error as error:
+            raise LeverframeError(f"Cannot read {home.journal}: {error}.") from None
 
     def close(self) -> None:
         self.db.close()

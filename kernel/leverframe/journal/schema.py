@@ -71,6 +71,11 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
     return open_for_writing(None)
 
 
+def is_damage(error: sqlite3.Error) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 def link(
     previous: bytes, id: int, time: float, kind: str, session: str, body: str, detail: str
 ) -> bytes:

@@ -16,7 +16,7 @@ from leverframe.core.secrets import Detector
 from leverframe.core.values import encode, map_strings
 from leverframe.journal.artifacts import Artifact, Artifacts
 from leverframe.journal.reader import Reader
-from leverframe.journal.schema import link
+from leverframe.journal.schema import is_damage, link
 
 MAX_TEXT = 4000
 MAX_INLINE_BYTES = 32 << 10
@@ -40,6 +40,8 @@ class Journal(Reader):
         self.detector = detector
         self.error = ""
         """Why the latest write failed; empty once one succeeds."""
+        self.damage = ""
+        """Set once a read or a write has shown that the file is damaged."""
         self.last_id: int
         self.last_id, self._last_hash = db.execute(
             "SELECT id, hash FROM (SELECT id, hash FROM records ORDER BY id DESC LIMIT 1) "
@@ -93,12 +95,22 @@ class Journal(Reader):
             self.error = ""
         except sqlite3.Error as error:
             self.error = str(error)
+            self.examine(error)
         finally:
             for id, (_, committed) in enumerate(queue, first_id):
                 if not committed.cancelled():
                     committed.set_result(id if id <= self.last_id else None)
         self._grown.set()
         self._grown.clear()
+
+    def examine(self, error: sqlite3.Error) -> None:
+        if is_damage(error):
+            self.damage = str(error)
+
+    def continue_in(self, db: sqlite3.Connection) -> None:
+        """Move to an empty journal. The ids go on, because subscribers count by them."""
+        db.execute("UPDATE anchor SET id = ?, hash = ?", (self.last_id, self._last_hash))
+        self.db, self.damage = db, ""
 
     async def wait_past(self, id: int) -> None:
         while self.last_id <= id:

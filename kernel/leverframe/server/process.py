@@ -28,6 +28,7 @@ from leverframe.server.control_door import ControlHandler
 from leverframe.server.hook_door import HookHandler
 
 _BEAT_EVERY_S = 0.5
+_MEND_EVERY_S = 1
 
 
 class _MaskingFormatter(logging.Formatter):
@@ -55,7 +56,7 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
             kernel.recorder.alert("restarted", f"The kernel {restarted}, and was restarted.")
         gc.freeze()
         work = [_beat(pipe), chores.checkpoint(kernel), chores.prune(kernel)]
-        work += [chores.watch_settings(kernel)]
+        work += [chores.watch_settings(kernel), _mend(kernel)]
         tasks = [asyncio.create_task(each) for each in (stopping.wait(), *work)]
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         await asyncio.gather(*(runner.cleanup() for runner in runners))
@@ -84,6 +85,12 @@ async def _beat(pipe: int) -> None:
             await asyncio.sleep(_BEAT_EVERY_S)
     except BrokenPipeError:
         return
+
+
+async def _mend(kernel: Kernel) -> None:
+    while True:
+        await asyncio.sleep(_MEND_EVERY_S)
+        kernel.mend_journal()
 
 
 def main(config: str, state: str, restarted: str, *descriptors: str) -> int:

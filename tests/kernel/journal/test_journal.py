@@ -157,6 +157,50 @@ async def test_a_damaged_journal_is_kept_aside(bench):
     assert await bench.bash() == {}
 
 
+def overwrite(home, name):
+    """Ruin the first page of a table or an index."""
+    with contextlib.closing(sqlite3.connect(home.journal)) as db:
+        query = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size"
+        (offset,) = db.execute(f"{query} WHERE name = ?", (name,)).fetchone()
+    with home.journal.open("r+b") as file:
+        file.seek(offset)
+        file.write(b"x" * 100)
+
+
+@pytest.mark.parametrize("part", ["records", "anchor", "state", "sqlite_autoindex_state_1"])
+async def test_damage_deep_in_the_file_does_not_keep_the_kernel_from_starting(bench, part):
+    await bench.bash()
+    await bench.controls.abort("s1")
+    await bench.__aexit__()
+    overwrite(bench.home, part)
+    await bench.__aenter__()
+
+    assert "The journal was damaged" in bench.alerts[0]
+    assert (await bench.bash()).ends_run == (part != "state")
+
+
+@pytest.mark.parametrize("harm", ["damaged", "deleted"])
+async def test_a_journal_that_is_lost_mid_run_is_replaced_and_keeps_the_state(bench, harm):
+    await bench.bash()
+    await bench.controls.abort("s1")
+    if harm == "damaged":
+        await bench.__aexit__()
+        overwrite(bench.home, "records_by_session")
+        await bench.__aenter__()
+        assert "malformed" in (await bench.bash(session="s2")).reason
+    else:
+        bench.home.journal.unlink()
+    before = bench.kernel.journal.last_id
+
+    bench.kernel.mend_journal()
+
+    assert await bench.bash("echo after", session="s2") == {}
+    await bench.restart()
+    assert (bench.last["subject"], bench.last["id"] > before) == ("echo after", True)
+    assert bench.kernel.journal.verify() == len(bench.records())
+    assert (await bench.bash()).ends_run
+
+
 async def test_a_journal_from_a_later_version_is_refused_and_left_alone(bench):
     await bench.__aexit__()
     with contextlib.closing(sqlite3.connect(bench.home.journal)) as db:
