@@ -47,6 +47,11 @@ class Home:
         return self.state / "kernel.log"
 
     @property
+    def last_stack(self) -> Path:
+        """Where a kernel was when it crashed or hung."""
+        return self.state / "last-stack"
+
+    @property
     def journal(self) -> Path:
         return self.state / "journal.db"
 

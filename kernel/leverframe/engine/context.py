@@ -137,6 +137,10 @@ class HookContext:
         self._scene.artifacts.append(kept)
         return str(journal.artifacts.path(kept.digest))
 
+    @property
+    def timeout_s(self) -> float:
+        return self._hook.timeout_ms / 1000
+
     def leave_loop(self) -> None:
         if self.blocked:
             self.store.undo()

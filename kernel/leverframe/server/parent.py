@@ -25,6 +25,7 @@ STARTUP_S = 22
 HEARTBEAT_S = 8
 ATTEMPTS = 4
 _BACKLOG = 1024
+_TO_WRITE_STACK_S = 0.2
 
 
 class StartError(LeverframeError):
@@ -69,7 +70,7 @@ def _run_kernel(home: Home, descriptors: list[int], restarted: str) -> str:
     ) as kernel:
         assert kernel.stderr is not None
         try:
-            return _watch(kernel.stderr.fileno(), lock=descriptors[-1])
+            return _watch(home, kernel, kernel.stderr.fileno(), lock=descriptors[-1])
         except SystemExit:
             kernel.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -79,18 +80,26 @@ def _run_kernel(home: Home, descriptors: list[int], restarted: str) -> str:
             kernel.kill()
 
 
-def _watch(pipe: int, lock: int) -> str:
+def _watch(home: Home, kernel: "subprocess.Popen[bytes]", pipe: int, lock: int) -> str:
     said = b""
     while b"\0" not in said:
         if not (heard := _listen(pipe, STARTUP_S)):
-            raise StartError(said[-2000:].decode(errors="replace") or "It ended while loading.")
+            raise StartError(
+                said[-2000:].decode(errors="replace")
+                or "It ended or hung while loading. If one of your own plugins is the cause, "
+                f"take it out of `trusted_plugins` in {home.config}."
+            )
         said += heard
     _release_starter()
     while beats := _listen(pipe, HEARTBEAT_S):
         # The state folder was deleted, and with it every way to reach or stop this kernel.
         if os.fstat(lock).st_nlink == 0:
             _exit()
-    return f"hung for {HEARTBEAT_S} s" if beats is None else "died"
+    if beats is not None:
+        return "died"
+    kernel.send_signal(signal.SIGUSR1)
+    time.sleep(_TO_WRITE_STACK_S)
+    return f"hung for {HEARTBEAT_S} s"
 
 
 def _listen(pipe: int, timeout_s: float) -> bytes | None:

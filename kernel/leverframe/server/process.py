@@ -23,7 +23,7 @@ from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.core.secrets import Detector
 from leverframe.engine.kernel import Kernel
-from leverframe.server import chores
+from leverframe.server import chores, stalls
 from leverframe.server.control_door import ControlHandler
 from leverframe.server.hook_door import HookHandler
 
@@ -44,6 +44,7 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
     """`sockets` are the port, the hook socket and the control socket."""
     stopping = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
+    stack = stalls.keep_last_stack(home.last_stack)
     async with Kernel.open(home) as kernel:
         hooks = HookHandler(kernel, HookDoor.of(home))
         runners = [
@@ -53,7 +54,8 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
         ]
         kernel.recorder.note("action", "The kernel started.", command="start", pid=os.getpid())
         if restarted:
-            kernel.recorder.alert("restarted", f"The kernel {restarted}, and was restarted.")
+            text = f"The kernel {restarted}, and was restarted."
+            kernel.recorder.alert("restarted", text + stalls.blame(stack, kernel.roster))
         gc.freeze()
         work = [_beat(pipe), chores.checkpoint(kernel), chores.prune(kernel)]
         work += [chores.watch_settings(kernel), _mend(kernel)]
@@ -80,8 +82,10 @@ async def _listen(
 
 async def _beat(pipe: int) -> None:
     """Returns when the parent is gone."""
+    alarm = stalls.Alarm()
     try:
         while os.write(pipe, b"\0"):
+            alarm.put_off(_BEAT_EVERY_S)
             await asyncio.sleep(_BEAT_EVERY_S)
     except BrokenPipeError:
         return

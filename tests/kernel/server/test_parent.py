@@ -71,13 +71,44 @@ def test_every_answered_call_survives_the_kernel_being_killed(home):
 
 
 def test_a_kernel_that_hangs_is_replaced_and_the_call_in_flight_gets_no_answer(home):
-    source = "def check(call, ctx):\n    while call.command == 'spin':\n        pass"
+    # No signal interrupts a sum.
+    source = "def check(call, ctx):\n    if call.command == 'spin':\n        sum(range(10**13))"
     trust(home, write_plugin(home.config.parent / "spinner", [GATE], source))
     launch.start(home)
 
     with pytest.raises(ConnectionError):
         send(home, payloads.bash("spin"))
     assert send(home, payloads.bash("ls")) == {}
+    assert "`leverframe disable --plugin spinner`" in leverframe("status").stdout
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def check(call, ctx):\n    while True:\n        pass",
+        "import re\ndef check(*given):\n    re.match('(a+)+b', 'a' * 99)",
+        "import time\nasync def check(call, ctx):\n    time.sleep(99)",
+    ],
+    ids=["loop", "pattern", "blocking coroutine"],
+)
+def test_a_hook_that_holds_the_loop_is_interrupted_and_its_breaker_opens(home, source):
+    gate = GATE | {"mandatory": True, "timeout_ms": 100}
+    folder = write_plugin(home.config.parent / "spinner", [gate], source)
+    trust(home, folder, extra="[breakers]\nthreshold = 1\nwait_s = 99")
+    pid = launch.start(home)
+
+    reply = send(home, payloads.bash("ls"))
+
+    assert reply.decision == "deny"
+    assert "leverframe disable --plugin spinner" in reply.reason
+    assert "its breaker is open" in send(home, payloads.bash("ls")).reason
+    assert launch.start(home) == pid
+
+
+def test_a_plugin_that_ends_the_kernel_as_it_loads_names_the_way_out(home):
+    trust(home, write_plugin(home.config.parent / "fatal", [GATE], "import os\nos._exit(1)"))
+
+    assert f"`trusted_plugins` in {home.config}" in leverframe("start", status=1).stderr
 
 
 def test_a_kernel_whose_parent_is_killed_leaves_and_can_be_started_again(home):
