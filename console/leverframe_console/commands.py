@@ -43,10 +43,13 @@ class Command:
     def action(self) -> str:
         """A list or a dialog has an `action_NAME` for what concerns it alone."""
         place, _, name = self.id.partition(".")
-        return name if place in ("list", "page", "request") else f"app.command('{self.id}')"
+        return (
+            name if place in ("list", "page", "request", "review") else f"app.command('{self.id}')"
+        )
 
 
 _SWITCH = "disable, enable"
+_INSTALL = "plugin install SOURCE"
 _TABLE = (
     Command("sessions.scope", "enter", "Narrow the console to this session, or widen it", "only"),
     Command("sessions.pause", "p", "Pause the session: hold its next call", "pause", "pause S"),
@@ -79,6 +82,8 @@ _TABLE = (
     Command("plugins.toggle", "space", "Switch the plugin off or on", "on/off", _SWITCH),
     Command("plugins.switch", "s", "Switch the plugin: shadow, scope, time", "switch…", _SWITCH),
     Command("plugins.hooks", "enter", "Show the manifest, and switch its hooks", "manifest"),
+    Command("plugins.update", "r", "Review the plugin's update", "update", "plugin update NAME"),
+    Command("plugins.remove", "x", "Uninstall the plugin", "remove", "plugin remove NAME"),
     Command("grants.revoke", "x", "Revoke the grant", "revoke", "revoke ID"),
     Command("alerts.show", "enter", "Read the whole alert", "read"),
     Command("alerts.acknowledge", "x", "Acknowledge the alert", "acknowledge", "acknowledge KEY"),
@@ -90,6 +95,7 @@ _TABLE = (
     Command("app.switch_all", "S", "Switch everything: off, shadow or on", "", "disable --all"),
     Command("app.abort_all", "X", "Abort all sessions", "", "abort --all"),
     Command("app.connect", "C", "Connect a host", "", "connect HOST"),
+    Command("app.install", "i", "Review and install a plugin", "", "plugin install SOURCE"),
     Command("app.start", "K", "Start the kernel", "", "start"),
     Command("app.copy", "y", "Copy the selected row as JSON"),
     Command("app.zoom", "z", "Zoom the panel", "zoom"),
@@ -127,6 +133,12 @@ _TABLE = (
     ),
     Command("request.next", "n", "Leave it, and show the next request", "next"),
     Command("request.raw", "v", "Show the raw event", "raw"),
+    Command("review.on", "I", "Install it, or accept its update", "install", _INSTALL),
+    Command("review.shadow", "S", "Install it in shadow", "in shadow", f"{_INSTALL} --shadow"),
+    Command("review.off", "O", "Install it switched off", "switched off", f"{_INSTALL} --off"),
+    Command("review.tick", "space", "Tick or untick a phase or an option", "tick"),
+    Command("review.widen", "w", "Allow it a further path or variable", "allow more"),
+    Command("review.files", "f", "Show its files, or the summary again", "files"),
     Command("page.copy", "y", "Copy what the page shows as JSON", "copy"),
     Command("hooks.toggle", "space", "Switch the hook off or on", "on/off", _SWITCH),
     Command("hooks.switch", "s", "Switch the hook: shadow, scope, time", "switch…", _SWITCH),

@@ -12,11 +12,14 @@ def call_confirmed(control: Control, command: str, yes: bool, **arguments: objec
     try:
         return control.call(command, confirmed=yes, **arguments)
     except UnconfirmedError as warning:
-        if not sys.stdin.isatty():
-            raise LeverframeError(
-                f"{warning}\nNothing was changed. Add --yes to go ahead."
-            ) from None
-        say(f"{warning}\nGo ahead? [y/N]", sys.stderr)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise LeverframeError("Nothing was changed.")
+        require_consent(str(warning))
     return control.call(command, confirmed=True, **arguments)
+
+
+def require_consent(warning: str, word: str = "") -> None:
+    """Raises unless the operator says yes, or types the `word` if there is one."""
+    if not sys.stdin.isatty():
+        raise LeverframeError(f"{warning}\nNothing was changed. Add --yes to go ahead.")
+    say(f"{warning}\n{f'To go ahead, type {word}' if word else 'Go ahead? [y/N]'}", sys.stderr)
+    if sys.stdin.readline().strip().lower() not in ((word,) if word else ("y", "yes")):
+        raise LeverframeError("Nothing was changed.")

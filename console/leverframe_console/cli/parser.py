@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from leverframe_console.cli import plugin_parser
+
 HOSTS = ("claude",)
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -135,12 +137,7 @@ def build() -> argparse.ArgumentParser:
     which.add_argument("session", nargs="?", help="its id, or the start of it")
     which.add_argument("--all", action="store_true", help="every live session")
 
-    plugin = commands.add_parser("plugin", help="Work with plugins")
-    sub = plugin.add_subparsers(required=True, metavar="COMMAND").add_parser(
-        "list", help="List the plugins with their risk labels"
-    )
-    sub.add_argument("--json", action="store_true", help="print JSON")
-    sub.set_defaults(handler="kernel.plugins")
+    plugin_parser.add_commands(commands.add_parser("plugin", help="Work with plugins"))
 
     sub = command("log", "journal.log", "Print the decisions, oldest first", lists=True)
     sub.add_argument("--session", default="", metavar="S", help="only this session's")

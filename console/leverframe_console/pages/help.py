@@ -14,6 +14,7 @@ _PLACES = {
     "app": "Anywhere",
     "list": "Moving",
     "request": "In a request",
+    "review": "In a plugin's review",
     "hooks": "In a list of hooks",
     "page": "In a page",
 }

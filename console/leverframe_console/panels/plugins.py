@@ -40,14 +40,18 @@ class Plugins(Panel[PluginStatus]):
             wording.MODES[self.view.mode(Target(row["name"]), row["mode"])],
             wording.RISKS[row["risk"]],
             (row["version"], "dim"),
-            ("! failed to load", "bold red") if row["problem"] else (declares, "dim"),
+            ("! failed to load", "bold red") if row["problem"] else self._pending(row, declares),
         )
+
+    def _pending(self, row: PluginStatus, declares: str) -> wording.Styled:
+        changed = any(each["key"] == f"review:{row['name']}" for each in self.view.status["alerts"])
+        return ("UPDATE: review", "bold yellow") if changed else (declares, "dim")
 
     def caption(self) -> str:
         return self.view.scope_name if self.view.scope else ""
 
     def when_empty(self) -> str:
-        return "No plugin is loaded, so every call passes. Name yours in `trusted_plugins`."
+        return "No plugin is loaded, so every call passes. Press i to install one."
 
     def preview_title(self, row: PluginStatus) -> str:
         return f"Manifest {row['name']}"

@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from leverframe.client import hook
+from leverframe.client import hook, variables
 from leverframe.client.control import Control, UnreachableError
 from leverframe.client.files import write_atomically
 from leverframe.client.home import Home
@@ -33,6 +33,7 @@ def start(home: Home) -> int:
             _spawn(home)
             continue
         if kernel["installed"] == hook.installed():
+            variables.supply(home)
             return int(kernel["pid"])
         stop(home)
     raise LeverframeError(f"The kernel did not answer in {PATIENCE_S} s. See {home.log}.")

@@ -31,9 +31,11 @@ class Document:
     text: str
 
     @classmethod
-    def read(cls, path: Path) -> "Document":
+    def read(cls, file: Path, shown: Path | None = None) -> "Document":
+        """`shown` is the path that messages name, where the file is a copy."""
+        path = shown or file
         try:
-            return cls(path, path.read_text(encoding="utf-8-sig"))
+            return cls(path, file.read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError:
             raise LeverframeError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
         except OSError as error:
@@ -69,7 +71,8 @@ class Document:
 
     def error(self, at: Location, problem: str) -> LeverframeError:
         field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in at)
-        where = f"{self.path}:{self._line(at)}: {field[1:]}" if at else str(self.path)
+        line = f":{self._line(at)}" if self.text else ""
+        where = f"{self.path}{line}: {field[1:]}" if at else str(self.path)
         return LeverframeError(f"{where}: {problem}{'' if problem.endswith('?') else '.'}")
 
     def _line(self, at: Location) -> int:

@@ -25,6 +25,13 @@ class JournalSettings(Table):
     max_mb: float = Field(default=1024, ge=1)
 
 
+class WorkerSettings(Table):
+    memory_mb: int = Field(default=512, ge=128)
+    """For each worker of an installed plugin."""
+    program_memory_mb: int = Field(default=2048, ge=128)
+    """In its place for a plugin that starts programs; it then holds for each of them."""
+
+
 class ConsoleSettings(Table):
     theme: str = "dark"
     keys: dict[str, str] = {}
@@ -39,6 +46,7 @@ class Settings(Table):
     approvals: ApprovalSettings = ApprovalSettings()
     breakers: BreakerSettings = BreakerSettings()
     journal: JournalSettings = JournalSettings()
+    workers: WorkerSettings = WorkerSettings()
     console: ConsoleSettings = ConsoleSettings()
     plugins: dict[str, dict[str, Any]] = {}
     """Each plugin's own settings, which its manifest describes."""

@@ -43,9 +43,12 @@ def run_chain(
     left_ms: float = phase.budget_ms + sum(
         max(0, hook.timeout_ms - phase.timeout_ms) for hook, _ in plan if not hook.mandatory
     )
+    judged: dict[tuple[str, str], Event] = {}
     for hook, mode in plan:
         if hook.effect == "gate":
             _validate(phase, outcome)
+        if hook.second_look and judged.get((hook.plugin, hook.name)) in (None, outcome.event):
+            continue
         if mode == "off" or outcome.stopped:
             outcome.runs.append(describe(hook, Reply("off" if mode == "off" else "not-reached")))
             continue
@@ -59,6 +62,7 @@ def run_chain(
             outcome.runs.append(describe(hook, reply) | {"shadow": True})
         else:
             outcome.runs.append(_settle(hook, reply, outcome))
+        judged[hook.plugin, hook.name] = outcome.event
     _validate(phase, outcome)
 
 

@@ -11,7 +11,7 @@ FAILED_RULE = "hook-failed"
 def failure_policy(hook: Hook) -> Policy:
     refusal = hook.phase.refusal
     guards = hook.effect == "gate" or (hook.effect == "transform" and hook.mandatory)
-    if refusal is None or not guards:
+    if refusal is None or not guards or hook.fails_open:
         return "continue"
     if not hook.mandatory and "ask" in hook.phase.accepts:
         return "ask"

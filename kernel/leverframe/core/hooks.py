@@ -50,6 +50,10 @@ class Hook:
     tier: Tier = "user"
     load_order: int = 0
     declared_order: int = 0
+    fails_open: bool = False
+    """Its failure holds nothing up, even if it is a gate. Claude Code's handlers are like that."""
+    second_look: bool = False
+    """A gate that runs only if the event was patched after its namesake had judged it."""
 
     def __str__(self) -> str:
         return f"{self.plugin}/{self.name}"
@@ -64,6 +68,11 @@ class Hook:
             self.load_order,
             self.declared_order,
         )
+
+    @property
+    def acts(self) -> frozenset[Act]:
+        """All that its verdicts may do."""
+        return self.phase.accepts & EFFECT_ACTS[self.effect]
 
     def why_before(self, later: "Hook") -> str:
         differences = zip(self.order, later.order, _ORDER_REASONS, strict=True)

@@ -82,6 +82,15 @@ def rule(stance: Stance, outcome: Outcome, can: frozenset[Act], session: str) ->
     )
 
 
+def for_the_user(outcome: Outcome) -> list[str]:
+    """What hooks noted as `tell_user`."""
+    return [
+        label(run["plugin"], str(text))
+        for run in outcome.runs
+        if not run.get("shadow") and (text := run.get("notes", {}).get("tell_user"))
+    ]
+
+
 def label(author: str, text: str) -> str:
     return f"[Leverframe: {author}] {text}"
 

@@ -63,6 +63,8 @@ class PluginStatus(TypedDict):
     risk_reasons: list[tuple[Risk, str]]
     problem: str
     """Why it failed to load."""
+    installed: bool
+    """False for a bundled or a trusted plugin, which runs inside the kernel."""
     hooks: list[HookStatus]
 
 

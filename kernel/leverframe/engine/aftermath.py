@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from leverframe.core.chain import Call, describe
 from leverframe.core.events import Event, ToolBatch, ToolCall, ToolResult
 from leverframe.core.hooks import Hook
+from leverframe.core.outcome import Directive
 from leverframe.core.records import DecisionBody, Detail
 from leverframe.core.ruling import Ruling
 from leverframe.core.switches import Mode
@@ -75,6 +76,11 @@ class Aftermath:
         run = describe(hook, reply)
         if mode == "shadow":
             run["shadow"] = True
+        elif reply.verdict and not scene.live.state.abort:
+            # Only a Claude Code handler that runs in the background gets to say anything.
+            said = (message.text for message in reply.verdict.messages)
+            agent = scene.arrival.agent
+            scene.live.state.enqueue(Directive(hook.plugin, text, agent=agent) for text in said)
         scene.live.state.note_badges([run], scene.journal.detector.mask)
         detail = Detail(facts=dict(scene.answers)) if scene.answers else None
         await self._kernel.commit(

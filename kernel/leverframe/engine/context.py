@@ -13,6 +13,7 @@ from leverframe.core.arrival import Arrival
 from leverframe.core.errors import ExpiredContextError
 from leverframe.core.hooks import Hook
 from leverframe.core.secrets import Detector
+from leverframe.core.session import Session
 from leverframe.core.usage import PastCall, Usage
 from leverframe.engine.facts import Answers, DiskFacts
 from leverframe.engine.roster import Plugin, bundled_folder
@@ -49,6 +50,15 @@ class HookContext:
         self.cancelled = False
         self.inline = hook.pure and hook.effect != "observe" and not scene.arrival.large
         self.blocked = False
+        self.waited_s = 0.0
+
+    @property
+    def arrival(self) -> Arrival:
+        return self._current.arrival
+
+    @property
+    def state(self) -> Session:
+        return self._current.live.state
 
     @property
     def host(self) -> str:

@@ -14,7 +14,7 @@ from leverframe.core.outcome import KERNEL, OPERATOR, Outcome, Stance
 from leverframe.core.phases import PHASES, Phase
 from leverframe.core.records import DecisionBody
 from leverframe.core.report import describe_decision, describe_detail
-from leverframe.core.ruling import Ruling, rule
+from leverframe.core.ruling import Ruling, for_the_user, rule
 from leverframe.core.sequence import event_for, phases_raised
 from leverframe.core.switches import Mode
 from leverframe.core.verdicts import REFUSALS
@@ -163,13 +163,12 @@ class Dispatch:
 
     def _ruling(self, stance: Stance) -> Ruling:
         ruling = rule(stance, self.outcome, self.arrival.can, self._session.id)
-        if not (ruling.reason or ruling.context or self._notice):
+        notice = "\n".join(filter(None, (self._notice, *for_the_user(self.outcome))))
+        if not (ruling.reason or ruling.context or notice):
             return ruling
         mask = self._kernel.journal.detector.mask
         context = tuple(map(mask, ruling.context))
-        return replace(
-            ruling, reason=mask(ruling.reason), context=context, notice=mask(self._notice)
-        )
+        return replace(ruling, reason=mask(ruling.reason), context=context, notice=mask(notice))
 
     async def _commit(self, stance: Stance, ruling: Ruling) -> DecisionBody:
         body = describe_decision(self.arrival, self.outcome, stance, ruling, self.timings)

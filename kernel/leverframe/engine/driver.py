@@ -23,7 +23,7 @@ async def call_hook(call: Call, scene: Scene, roster: Roster, breakers: Breakers
         why = "the operator forced it" if forced else f"last failure: {breaker.last_error}"
         return Reply("breaker-open", cause=f"its breaker is open ({why})")
     try:
-        reply = await _attempt(call, scene, plugin)
+        reply = await attempt(call, scene, plugin)
     except asyncio.CancelledError:
         breakers.change(hook, Breaker.abandon)
         raise
@@ -36,7 +36,7 @@ async def call_hook(call: Call, scene: Scene, roster: Roster, breakers: Breakers
     return reply
 
 
-async def _attempt(call: Call, scene: Scene, plugin: Plugin) -> Reply:
+async def attempt(call: Call, scene: Scene, plugin: Plugin) -> Reply:
     context = HookContext(scene, plugin, call.hook)
     started = time.perf_counter()
     value: object
@@ -46,9 +46,11 @@ async def _attempt(call: Call, scene: Scene, plugin: Plugin) -> Reply:
         value = TimeoutError
     finally:
         context.cancelled = True
-    duration_ms = (time.perf_counter() - started) * 1000
+    duration_ms = (time.perf_counter() - started - context.waited_s) * 1000
     if isinstance(value, Raised):
         return Reply("error", duration_ms, cause=value.cause, traceback=value.traceback)
+    if isinstance(value, BadReplyError):
+        return Reply("bad-reply", duration_ms, cause=str(value))
     # Nothing interrupts a hook that runs inline, so its overrun shows only now.
     if value is TimeoutError or (context.inline and duration_ms > call.timeout_ms):
         if call.timeout_ms < call.hook.timeout_ms:

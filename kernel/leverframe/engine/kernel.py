@@ -22,6 +22,7 @@ from leverframe.engine.context import Scene
 from leverframe.engine.dispatch import Dispatch
 from leverframe.engine.grants import Grants
 from leverframe.engine.holds import Holds
+from leverframe.engine.installer import Installer
 from leverframe.engine.loader import Loader
 from leverframe.engine.recorder import Recorder
 from leverframe.engine.roster import Roster
@@ -49,13 +50,14 @@ class Kernel:
         self.settings = Settings()
         self.roster = Roster()
         self.recorder = Recorder(journal, clock)
-        self.loader = Loader(home.config, journal, self.recorder)
+        self.loader = Loader(home, journal, self.recorder)
         self.sessions = Sessions(journal)
         self.switchboard = Switchboard(journal, clock)
         self.breakers = Breakers(journal, self.recorder, self.switchboard, clock)
         self.holds = Holds(self.recorder)
         self.grants = Grants(journal, clock)
         self.aftermath = Aftermath(self)
+        self.installer = Installer(self)
         self._reloading = asyncio.Lock()
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Reading `config.toml` and the plugins that it names.
+"""Reading `config.toml`, the admin policy and the plugins.
 
 The last texts that were good together are kept in the journal, so a broken edit changes nothing,
 even across a restart.
@@ -7,21 +7,33 @@ even across a restart.
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from leverframe.client.home import Home
 from leverframe.config.document import Document, unknown
+from leverframe.config.policy import Policy, Rules
 from leverframe.config.settings import Settings
 from leverframe.core.errors import LeverframeError
 from leverframe.core.hooks import Tier
+from leverframe.core.phases import PHASES
+from leverframe.engine.housing import Housing
+from leverframe.engine.installed import Shelved, read_shelf
 from leverframe.engine.recorder import Recorder
 from leverframe.engine.roster import Plugin, Roster, bundled_folder
 from leverframe.journal.writer import Journal
+from leverframe.plugins import admission, files
+from leverframe.plugins.installation import Shelf
 from leverframe.plugins.manifest import FILE_NAME, Manifest
+from leverframe.plugins.risk import assess
 from leverframe.runners.local import LocalRunner
+from leverframe.runners.pool import Pool
+from leverframe.runners.runner import Runner
 
 SETTINGS_ALERT = "settings"
+POLICY_ALERT = "settings:policy"
+_DISK = Pool(2)
 
 
 @dataclass(frozen=True)
@@ -29,30 +41,71 @@ class _Wanted:
     folder: Path
     tier: Tier
     manifest: Manifest
-    settings: Mapping[str, Any]
+    shelved: Shelved | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Loader:
-    def __init__(self, config: Path, journal: Journal, recorder: Recorder) -> None:
-        self._config = config
+    def __init__(self, home: Home, journal: Journal, recorder: Recorder) -> None:
+        self._home = home
         self._journal = journal
         self._recorder = recorder
+        self.shelf = Shelf.of(home)
+        self.housing = Housing(home, journal.detector)
         self.watched: set[Path] = set()
-        """The folders of the user's plugins, including those that did not load."""
+        """The folders of the user's trusted plugins, including those that did not load."""
+        self.shelved: list[Shelved] = []
+        self.built_in: dict[str, Path] = {}
+        """The folders of the bundled and the trusted plugins, by name."""
+        self._once_installed: set[str] = set()
+        self._policy: Policy | None = None
+        """`None` while it is broken and has never been good."""
+
+    @property
+    def policy(self) -> Policy:
+        return self._policy or Policy()
 
     async def load(self, current: Roster) -> tuple[Settings, Roster]:
         """Plugins whose files are unchanged keep their code. Every problem becomes an alert."""
+        self._policy = self._last_good_policy()
+        self.shelved, self._once_installed = read_shelf(self.shelf, self._journal)
         settings, wanted = self._last_good()
-        plugins = [
-            await self._plugin(each, current.plugins.get(each.manifest.name)) for each in wanted
-        ]
-        return settings, Roster(plugins)
+        self.built_in = {each.manifest.name: each.folder for each in wanted if not each.shelved}
+        linked = (each.installation for each in self.shelved if each.installation)
+        self.housing.limits = settings.workers
+        self.housing.unreviewed = [*self.watched, *(Path(e.watched) for e in linked if e.linked)]
+        plugins, stale = [], {key for key in self._recorder.alerts if key.startswith("load:")}
+        for each in wanted:
+            name = each.manifest.name
+            plugin, problems = await self._admit(each, current.plugins.get(name))
+            plugins += [plugin] if plugin else []
+            if problems:
+                stale.discard(f"load:{name}")
+                self._recorder.alert(f"load:{name}", " ".join(problems))
+        for key in stale:
+            self._recorder.clear(key)
+        return settings, Roster(plugins, self.policy.locks)
+
+    def _last_good_policy(self) -> Policy | None:
+        try:
+            policy = Policy.read(self._home)
+        except LeverframeError as error:
+            saved, meanwhile = self._journal.saved("last-good-policy"), None
+            with contextlib.suppress(LeverframeError):
+                documents = [Document(Path(path), text) for path, text in (saved or {}).items()]
+                meanwhile = Policy(tuple((each, each.parse(Rules)) for each in documents))
+            kept = "The last good policy holds" if saved else "Only bundled plugins run"
+            self._recorder.alert(POLICY_ALERT, f"{error} {kept} until it is fixed.")
+            return meanwhile if saved else None
+        self._recorder.clear(POLICY_ALERT)
+        self._journal.save("last-good-policy", {str(d.path): d.text for d, _ in policy.files})
+        return policy
 
     def _last_good(self) -> tuple[Settings, list[_Wanted]]:
         texts: dict[str, str] = {}
 
         def from_disk(path: Path) -> Document:
-            if path != self._config:
+            if path != self._home.config:
                 self.watched.add(path.parent)
             elif not os.path.lexists(path):
                 return Document(path, "")
@@ -83,53 +136,133 @@ class Loader:
 
     def _read(self, fetch: Callable[[Path], Document]) -> tuple[Settings, list[_Wanted]]:
         """`fetch` supplies the files that the user writes."""
-        config = fetch(self._config)
+        config = fetch(self._home.config)
         settings = config.parse(Settings)
         wanted: dict[str, _Wanted] = {}
-        for folder, tier in self._folders(settings):
-            manifest = (Document.read if tier == "bundled" else fetch)(folder / FILE_NAME).parse(
-                Manifest
-            )
-            if manifest.name in wanted:
-                other = wanted[manifest.name].folder
-                problem = f"{folder} and {other} are both named `{manifest.name}`; rename one"
+        for each in self._declared(settings, fetch):
+            name = each.manifest.name
+            if other := wanted.get(name):
+                problem = f"{each.folder} and {other.folder} are both named `{name}`; rename one"
                 raise config.error(["trusted_plugins"], problem)
-            values = manifest.settings_from(config, settings.plugins.get(manifest.name, {}))
-            wanted[manifest.name] = _Wanted(folder, tier, manifest, values)
-        for name in settings.plugins.keys() - wanted.keys():
+            given = {} if each.shelved and each.shelved.problem else settings.plugins.get(name, {})
+            wanted[name] = replace(each, settings=self._values(each.manifest, config, given))
+        # The table of a plugin that was removed is no mistake; the plugin may come back.
+        for name in settings.plugins.keys() - wanted.keys() - self._once_installed:
             raise config.error(["plugins", name], unknown("plugin", name, wanted))
         return settings, list(wanted.values())
 
-    def _folders(self, settings: Settings) -> Iterator[tuple[Path, Tier]]:
-        for manifest in sorted(bundled_folder().glob(f"*/{FILE_NAME}")):
-            yield manifest.parent, "bundled"
+    def _declared(self, settings: Settings, fetch: Callable[[Path], Document]) -> Iterator[_Wanted]:
+        bundled = set()
+        for path in sorted(bundled_folder().glob(f"*/{FILE_NAME}")):
+            bundled.add((manifest := Document.read(path).parse(Manifest)).name)
+            yield _Wanted(path.parent, "bundled", manifest)
         for named in settings.trusted_plugins:
-            yield Path(os.path.normpath(self._config.parent / os.path.expanduser(named))), "user"
+            folder = Path(os.path.normpath(self._home.config.parent / os.path.expanduser(named)))
+            yield _Wanted(folder, "user", fetch(folder / FILE_NAME).parse(Manifest))
+        for each in self.shelved:
+            name, installation = each.manifest.name, each.installation
+            if name in bundled:
+                text = f"The installed {name} does not run: a bundled plugin now has that name."
+                self._recorder.alert(
+                    f"name:{name}", f"{text} Run `leverframe plugin remove {name}`."
+                )
+                continue
+            folder = self.shelf.code(installation) if installation else self.shelf.folder / name
+            yield _Wanted(folder, "user", each.manifest, each)
 
-    async def _plugin(self, wanted: _Wanted, old: Plugin | None) -> Plugin:
-        manifest, folder = wanted.manifest, wanted.folder
-        stamp = (folder, manifest, _files(folder) if wanted.tier == "user" else None)
-        key = f"load:{manifest.name}"
-        if old and old.stamp == stamp and not old.problem:
-            self._recorder.clear(key)
+    def _values(
+        self, manifest: Manifest, config: Document, given: Mapping[str, Any]
+    ) -> Mapping[str, Any]:
+        values = manifest.settings_from(config, given)
+        for document, rules in reversed(self.policy.files):
+            if imposed := rules.plugins.get(manifest.name):
+                try:
+                    values = manifest.settings_from(document, given := {**given, **imposed})
+                except LeverframeError as error:
+                    self._recorder.alert(POLICY_ALERT, f"{error} That table is not in use.")
+        return values
+
+    async def _admit(self, wanted: _Wanted, old: Plugin | None) -> tuple[Plugin | None, list[str]]:
+        """The plugin as far as the policy lets it run, and what is amiss."""
+        manifest, policy, bundled = wanted.manifest, self.policy, wanted.tier == "bundled"
+        name, problems = manifest.name, list(manifest.warnings())
+        problem = "" if self._policy or bundled else "the admin policy cannot be read"
+        if not bundled and policy.files:
+            used = {phase for hook in manifest.hooks for phase in hook.phase}
+            bans = {
+                phase: ban for phase in PHASES if phase in used if (ban := policy.phase_ban(phase))
+            }
+            problems += [f"{ban} {name} runs without it." for ban in bans.values()]
+            wanted = replace(wanted, manifest=manifest.without(bans))
+        if wanted.shelved:
+            problem = problem or await self._flaw(wanted.shelved)
+        judged = policy.files and not (wanted.shelved and problem)
+        if judged and (bars := await _DISK.run(lambda: _bars(wanted, policy))):
+            return None, [f"{name} does not run.", *bars]
+        if problem or wanted.shelved:
+            plugin = self._installed(wanted, old, problem)
+            trouble = plugin.problem and _not_loaded(plugin)
+        else:
+            plugin, trouble = await self._local(wanted, old)
+        return plugin, [*filter(None, [trouble]), *problems]
+
+    async def _flaw(self, shelved: Shelved) -> str:
+        if shelved.problem or not shelved.installation:
+            return shelved.problem
+        try:
+            await _DISK.run(self.shelf.seal(shelved.installation).check)
+        except files.TamperedError as error:
+            return str(error)
+        return ""
+
+    def _installed(self, wanted: _Wanted, old: Plugin | None, problem: str) -> Plugin:
+        manifest, name = wanted.manifest, wanted.manifest.name
+        installation = wanted.shelved.installation if wanted.shelved else None
+        stamp = (installation, manifest, self.housing.limits, self.housing.unreviewed)
+        if old and old.stamp == stamp and old.problem == problem:
             old.settings = wanted.settings
             return old
-        runner = LocalRunner()
+        runner: Runner = LocalRunner()
+        if installation and not problem:
+            seal, shelf = self.shelf.seal(installation), self.shelf
+            runner = self.housing.runner(manifest, seal, shelf.data(name), shelf.log(name))
+        installed = wanted.shelved is not None
+        return Plugin(
+            manifest, wanted.folder, "user", wanted.settings, runner, problem, stamp, installed
+        )
+
+    async def _local(self, wanted: _Wanted, old: Plugin | None) -> tuple[Plugin, str]:
+        manifest, folder = wanted.manifest, wanted.folder
+        stamp = (folder, manifest, _files(folder) if wanted.tier == "user" else None)
+        if old and old.stamp == stamp and not old.problem:
+            old.settings = wanted.settings
+            return old, ""
+        runner = LocalRunner(own_libraries=wanted.tier != "bundled")
         failure = await runner.load(folder, manifest.module, (hook.name for hook in manifest.hooks))
         plugin = Plugin(manifest, folder, wanted.tier, wanted.settings, runner, "", stamp)
         if failure is None:
-            self._recorder.clear(key)
-            return plugin
+            return plugin, ""
         runner.close()
-        if old and not old.problem:
-            meanwhile, plugin = "Its last good code runs", old
-        else:
-            guards = any(hook.mandatory for hook in manifest.hooks)
-            meanwhile = "What its mandatory hooks guard is refused" if guards else "It does nothing"
-            plugin.problem = failure.cause
-        text = f"{manifest.name} failed to load: {failure.cause}. {meanwhile} until it is fixed."
-        self._recorder.alert(key, f"{text}\n{failure.traceback}".strip())
-        return plugin
+        plugin.problem = failure.cause
+        kept = old if old and not (old.problem or old.installed) else None
+        return kept or plugin, f"{_not_loaded(plugin, kept)}\n{failure.traceback}".strip()
+
+
+def _bars(wanted: _Wanted, policy: Policy) -> list[str]:
+    if wanted.shelved:
+        return admission.bars(wanted.manifest, wanted.folder, policy)
+    name, (risk, _) = wanted.manifest.name, assess(wanted.manifest)
+    return list(policy.objections(name, risk, bundled=wanted.tier == "bundled", trusted=True))
+
+
+def _not_loaded(plugin: Plugin, kept: Plugin | None = None) -> str:
+    name, guards = plugin.manifest.name, any(hook.mandatory for hook in plugin.manifest.hooks)
+    meanwhile = "What its mandatory hooks guard is refused" if guards else "It does nothing"
+    until = "it is fixed"
+    if plugin.installed:
+        until = f"you run `leverframe plugin update {name}` or `leverframe plugin remove {name}`"
+    text = f"{name} failed to load: {plugin.problem}."
+    return f"{text} {'Its last good code runs' if kept else meanwhile} until {until}."
 
 
 def _files(folder: Path) -> set[tuple[Path, int, int]]:

@@ -36,7 +36,11 @@ async def rehearse_alone(home: Home, host: str, payload: Mapping[str, Any]) -> A
     detector = Detector(home.secret("fingerprint-key").encode())
     with Reader.opened(home) as saved, _scratch(home, saved, detector) as scratch:
         await scratch.reload()
-        return await _rehearse(scratch, host, payload)
+        try:
+            return await _rehearse(scratch, host, payload)
+        finally:
+            for plugin in scratch.roster.plugins.values():
+                plugin.retire()
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 
 from leverframe.core.hooks import Hook, Tier
 from leverframe.core.phases import PHASES
-from leverframe.core.switches import Board, Mode
+from leverframe.core.switches import Board, Mode, Switch
 from leverframe.plugins.manifest import Manifest
 from leverframe.runners.runner import Runner
 
@@ -24,6 +24,7 @@ class Plugin:
     """Why its code did not load. Only its mandatory hooks are then kept, and each of them fails."""
     stamp: object
     """Changes when its files do."""
+    installed: bool = False
     retired: bool = False
 
     def retire(self) -> None:
@@ -34,7 +35,8 @@ class Plugin:
 class Roster:
     """Immutable, so a dispatch finishes with the hooks that it began with."""
 
-    def __init__(self, plugins: Iterable[Plugin] = ()) -> None:
+    def __init__(self, plugins: Iterable[Plugin] = (), locks: tuple[Switch, ...] = ()) -> None:
+        self.locks = locks
         self.plugins = {plugin.manifest.name: plugin for plugin in plugins}
         declared = (
             hook
@@ -49,14 +51,19 @@ class Roster:
         }
         self._off_by_default = {
             name for name, plugin in self.plugins.items() if not plugin.manifest.on_by_default
-        }
+        } - {lock.target.plugin for lock in locks}
 
     def dormant(self, board: Board) -> set[str]:
         """The plugins that nobody has switched on. They cost an event nothing, not even a line."""
         started = (switch.target.plugin for switch in board.switches if switch.mode != "off")
         return self._off_by_default.difference(started)
 
+    def lock_on(self, hook: Hook) -> Switch | None:
+        return next((lock for lock in self.locks if lock.target.covers(hook)), None)
+
     def mode(self, hook: Hook, board: Board) -> Mode:
+        if self.locks and (lock := self.lock_on(hook)):
+            return lock.mode
         return board.mode(hook, self.plugins[hook.plugin].manifest.on_by_default)
 
 

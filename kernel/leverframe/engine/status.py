@@ -20,6 +20,7 @@ from leverframe.engine.presence import state_of
 from leverframe.engine.roster import Plugin, Roster
 from leverframe.hosts.known import ADAPTERS
 from leverframe.plugins.risk import assess
+from leverframe.sandbox import why_unenforced
 
 _FIRED = {
     host: {raised for phase in adapter.phases for raised in phases_raised(phase)}
@@ -105,7 +106,7 @@ def _plugin(plugin: Plugin, roster: Roster, board: Board) -> status.PluginStatus
     hooks = [_hook(hook, roster, board) for hook in roster.hooks if hook.plugin == manifest.name]
     modes = {hook["mode"] for hook in hooks} or {board.mode_of(Target(plugin=manifest.name))}
     mode: Mode | Literal["partly"] = modes.pop() if len(modes) == 1 else "partly"
-    risk, reasons = assess(manifest)
+    risk, reasons = assess(manifest, confined=not (plugin.installed and why_unenforced()))
     return status.PluginStatus(
         name=manifest.name,
         version=manifest.version,
@@ -116,6 +117,7 @@ def _plugin(plugin: Plugin, roster: Roster, board: Board) -> status.PluginStatus
         risk=risk,
         risk_reasons=reasons,
         problem=plugin.problem,
+        installed=plugin.installed,
         hooks=hooks,
     )
 

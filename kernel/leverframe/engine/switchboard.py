@@ -35,11 +35,19 @@ class Switchboard:
 
     def operate(self, switch: Switch, roster: Roster, confirmed: bool) -> None:
         """Flip a switch for the operator, who can undo it."""
+        require_unlocked(switch, filter(switch.target.covers, roster.hooks), roster)
         if not confirmed and switch.mode != "on":
             board = self.switches.view(self._clock.wall(), switch.session)
-            _require_consent(filter(switch.target.covers, _protections(roster, board)), roster)
+            covered = filter(switch.target.covers, _protections(roster, board))
+            _require_consent(covered, roster)
         self._undoable.append((switch, self.switches))
         self.flip(switch)
+
+    def forget(self, plugin: str) -> None:
+        """A plugin that is installed under the same name later starts afresh."""
+        kept = (each for each in self.switches.flipped if each.target.plugin != plugin)
+        self._undoable.clear()
+        self._set(Switches(tuple(kept)))
 
     def undo(self, roster: Roster, confirmed: bool) -> Switch:
         """Put the switches back as they were before the operator's last one, and return it."""
@@ -79,6 +87,19 @@ class Switchboard:
     def _set(self, switches: Switches) -> None:
         self.switches = switches
         self._journal.save("switches", [asdict(each) for each in switches.flipped])
+
+
+def require_unlocked(switch: Switch, covered: Iterable[Hook], roster: Roster) -> None:
+    """Refuse a switch that would not do all that it says, because a lock stands against it."""
+    for hook in covered if roster.locks else ():
+        lock = roster.lock_on(hook)
+        # Switching everything on must stay possible, whatever is locked off.
+        if lock and lock.mode != switch.mode and (switch.mode != "on" or switch.target != Target()):
+            how = "in shadow" if lock.mode == "shadow" else lock.mode
+            raise LeverframeError(
+                f"The admin policy locks {lock.target} {how}. Nothing was changed. "
+                "Switch something narrower, or ask whoever keeps policy.toml."
+            )
 
 
 def _require_consent(silenced: Iterable[Hook], roster: Roster) -> None:

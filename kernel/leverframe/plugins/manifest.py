@@ -1,6 +1,6 @@
 """`plugin.toml`: reading it, checking it against the phase table, and the hooks it declares."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
@@ -12,7 +12,8 @@ from pydantic import (
     model_validator,
 )
 
-from leverframe.config.document import Document, Table, unknown
+from leverframe.config.document import Document, Table
+from leverframe.config.policy import PhaseName
 from leverframe.config.settings import DEFAULT_FORCED_TURNS
 from leverframe.core.events import ToolKind
 from leverframe.core.hooks import Effect, Hook, Tier
@@ -24,6 +25,7 @@ from leverframe.plugins.settings import OneOrMore, SettingEntry, model_of
 
 API_VERSION = "1.0"
 FILE_NAME = "plugin.toml"
+NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,63}$"
 # A phase that accepts none of these has no use for the effect.
 _PURPOSE: Mapping[Effect, set[Act]] = {
     "observe": {"annotate"},
@@ -33,19 +35,22 @@ _PURPOSE: Mapping[Effect, set[Act]] = {
 }
 
 
-def _known_phase(name: str) -> str:
-    if name not in PHASES:
-        raise ValueError(unknown("phase", name, PHASES))
-    return name
-
-
 def _permitted_path(path: str) -> str:
-    if path.split("/")[0] not in ("", "~", "$PROJECT") or not path or ".." in path.split("/"):
+    root, *rest = path.split("/")
+    if root not in ("", "~", "$PROJECT", "$TRANSCRIPT") or not path or ".." in rest:
         raise ValueError("Start it with /, ~ or $PROJECT, and leave out `..`")
+    if "*" in path or not path.isprintable():
+        raise ValueError("Name a file or a folder, without wildcards or hidden characters")
     return path
 
 
-PhaseName = Annotated[str, AfterValidator(_known_phase)]
+def _variable_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError("Name one variable, such as GITHUB_TOKEN")
+    return name
+
+
+VariableName = Annotated[str, AfterValidator(_variable_name)]
 PermittedPath = Annotated[str, AfterValidator(_permitted_path)]
 
 
@@ -59,6 +64,10 @@ class HookEntry(Table):
     mandatory: bool = False
     pure: bool = False
     sample: float = Field(default=1, gt=0, le=1)
+
+    @property
+    def refuses(self) -> bool:
+        return self.effect == "gate"
 
     @model_validator(mode="after")
     def _fits_its_phases(self) -> Self:
@@ -79,7 +88,7 @@ class Permissions(Table):
     network: bool = False
     read: list[PermittedPath] = []
     write: list[PermittedPath] = []
-    env: list[str] = []
+    env: list[VariableName] = []
     subprocess: bool = False
     reasons: dict[
         Literal["network", "read", "write", "env", "subprocess"] | HighRiskGrant, str
@@ -87,7 +96,7 @@ class Permissions(Table):
 
 
 class Manifest(Table):
-    name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")
+    name: str = Field(pattern=NAME_PATTERN)
     version: str = Field(min_length=1, max_length=64)
     description: str = Field(default="", max_length=1000)
     api: str
@@ -95,7 +104,7 @@ class Manifest(Table):
     on_by_default: bool = True
     grants: list[HighRiskGrant] = []
     phase_versions: dict[PhaseName, int] = {}
-    hooks: list[HookEntry] = Field(min_length=1)
+    hooks: Sequence[HookEntry] = Field(min_length=1)
     permissions: Permissions = Permissions()
     settings: dict[str, SettingEntry] = {}
 
@@ -127,18 +136,38 @@ class Manifest(Table):
     @field_validator("phase_versions")
     @classmethod
     def _phases_match(cls, versions: dict[str, int]) -> dict[str, int]:
+        """A phase's previous version is deprecated, and still served."""
         for name, version in versions.items():
-            if version != PHASES[name].version:
-                raise ValueError(f"{name} is at version {PHASES[name].version}, not {version}")
+            current = PHASES[name].version
+            if not max(1, current - 1) <= version <= current:
+                behind = "Leverframe" if version > current else "the plugin"
+                raise ValueError(f"{name} is at version {current}, not {version}; update {behind}")
         return versions
 
     @field_validator("hooks")
     @classmethod
-    def _declared_once(cls, hooks: list[HookEntry]) -> list[HookEntry]:
+    def _declared_once(cls, hooks: Sequence[HookEntry]) -> Sequence[HookEntry]:
         places = [f"`{hook.name}` in {phase}" for hook in hooks for phase in hook.phase]
         if repeated := next((place for place in places if places.count(place) > 1), None):
             raise ValueError(f"{repeated} is declared twice; remove one")
         return hooks
+
+    def warnings(self) -> Iterator[str]:
+        """What works today and is going to stop working."""
+        for name, version in self.phase_versions.items():
+            if version < PHASES[name].version:
+                yield (
+                    f"Version {version} of {name} is deprecated. Its author should move "
+                    f"{self.name} to version {PHASES[name].version}."
+                )
+
+    def without(self, phases: Collection[str]) -> Self:
+        hooks = [
+            hook.model_copy(update={"phase": kept})
+            for hook in self.hooks
+            if (kept := [phase for phase in hook.phase if phase not in phases])
+        ]
+        return self.model_copy(update={"hooks": hooks})
 
     def declared_hooks(self, tier: Tier = "user", load_order: int = 0) -> Iterator[Hook]:
         for index, entry in enumerate(self.hooks):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from leverframe.core import events
-from leverframe.core.hooks import EFFECT_ACTS, Hook
+from leverframe.core.hooks import Hook
 from leverframe.core.phases import HighRiskGrant
 from leverframe.core.verdicts import SEVERITY, Act, Risk
 from leverframe.plugins.manifest import Manifest, Permissions
@@ -39,20 +39,27 @@ _GRANTS: Mapping[HighRiskGrant, Reason] = {
 }
 
 
-def assess(manifest: Manifest) -> tuple[Risk, list[Reason]]:
+def assess(manifest: Manifest, confined: bool = True) -> tuple[Risk, list[Reason]]:
     """The label, and its reasons with the worst first."""
     hooks = list(manifest.declared_hooks())
     reasons = [reason for hook in hooks for reason in _of_hook(hook)]
     reasons += [_GRANTS[grant] for grant in manifest.grants]
     reasons += _of_permissions(manifest.permissions)
     reasons += _of_combinations(hooks, manifest.permissions)
+    if not confined:
+        mild = all(risk in ("low", "medium") for risk, _ in reasons)
+        reasons.append(("high" if mild else "critical", "can do all that you can, unconfined"))
     ranked = sorted(dict.fromkeys(reasons), key=lambda reason: -SEVERITY[reason[0]])
-    return ranked[0][0], ranked
+    return (ranked[0][0] if ranked else "low"), ranked
+
+
+def sight(hook: Hook) -> Reason:
+    return _SEES.get(hook.phase.event, ("low", "sees session events"))
 
 
 def _of_hook(hook: Hook) -> Iterator[Reason]:
-    yield _SEES.get(hook.phase.event, ("low", "sees session events"))
-    acts = hook.phase.accepts & EFFECT_ACTS[hook.effect]
+    yield sight(hook)
+    acts = hook.acts
     yield from (reason for act, reason in _DOES.items() if act in acts)
     if "modify" in acts:
         yield _CHANGES[hook.phase.event]
@@ -79,8 +86,8 @@ def _of_combinations(hooks: list[Hook], permissions: Permissions) -> Iterator[Re
         yield "critical", "can send your conversation or tool results over the network"
     elif seen:
         yield "high", "can send what the agent does over the network"
-    if permissions.read or permissions.env:
-        narrow = all(map(_in_project, permissions.read))
+    if (readable := permissions.read + permissions.write) or permissions.env:
+        narrow = all(map(_in_project, readable))
         yield ("high" if narrow else "critical"), "can send what it reads over the network"
     rewrites = any(hook.effect == "transform" and hook.phase.refusal == "deny" for hook in hooks)
     if permissions.subprocess or rewrites:

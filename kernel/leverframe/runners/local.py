@@ -5,30 +5,27 @@ overruns, it fails on return. Coroutines run as tasks, and everything else on a 
 """
 
 import asyncio
-import importlib.machinery
-import importlib.util
 import inspect
 import itertools
 import sys
-import traceback
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from leverframe.core.chain import Call
-from leverframe.core.errors import LeverframeError
+from leverframe.runners.code import import_hooks, raised
 from leverframe.runners.pool import Pool
-from leverframe.runners.runner import Lease, Raised, WouldBlock
+from leverframe.runners.runner import LOAD_TIMEOUT_S, Lease, Raised, WouldBlock
 
-LOAD_TIMEOUT_S = 10
-_KERNEL_FOLDER = str(Path(__file__).parents[1]) + "/"
+_library_folders: list[str] = []
 _serial = itertools.count()
 # Apart, so that observers that hang cannot starve the hooks that a reply waits for.
 _DECIDERS, _OBSERVERS = Pool(64), Pool(16)
 
 
 class LocalRunner:
-    def __init__(self) -> None:
+    def __init__(self, own_libraries: bool = True) -> None:
+        self._own_libraries = own_libraries
         self._package = f"_leverframe_plugin_{next(_serial)}"
         self._functions: dict[str, Callable[..., Any]] = {}
         self._coroutines: set[str] = set()
@@ -62,21 +59,24 @@ class LocalRunner:
             del sys.modules[name]
 
     def _import(self, folder: Path, module: str, names: Iterable[str]) -> None:
-        if not (folder / module).is_file():
-            raise LeverframeError(f"{folder / module} does not exist")
-        spec = importlib.machinery.ModuleSpec(self._package, None, is_package=True)
-        spec.submodule_search_locations = [str(folder)]
-        sys.modules[self._package] = importlib.util.module_from_spec(spec)
-        importlib.invalidate_caches()
-        code = importlib.import_module(
-            ".".join((self._package, *Path(module).with_suffix("").parts))
-        )
-        for name in names:
-            if not callable(function := getattr(code, name, None)):
-                raise LeverframeError(f"{module} has no function `{name}`")
-            self._functions[name] = function
-            if inspect.iscoroutinefunction(function):
-                self._coroutines.add(name)
+        if self._own_libraries:
+            _prefer_libraries_in(str(folder))
+        self._functions = import_hooks(self._package, folder, module, names)
+        self._coroutines = {
+            name for name, each in self._functions.items() if inspect.iscoroutinefunction(each)
+        }
+
+
+def _prefer_libraries_in(folder: str) -> None:
+    """Each plugin imports its own libraries afresh, but cannot shadow the kernel's."""
+    _library_folders[:] = dict.fromkeys([folder, *_library_folders])
+    sys.path[:] = [each for each in sys.path if each not in _library_folders] + _library_folders
+    for name, module in list(sys.modules.items()):
+        file, top = getattr(module, "__dict__", {}).get("__file__") or "", name.partition(".")[0]
+        if file.startswith(
+            tuple(f"{each}/{top}{end}" for each in _library_folders for end in "./")
+        ):
+            del sys.modules[name]
 
 
 async def _within(work: "asyncio.Future[Any]", timeout_s: float) -> Any:
@@ -96,24 +96,11 @@ def _guarded(function: Callable[..., Any], *arguments: object) -> Any:
     except WouldBlock:
         return None
     except BaseException as error:  # noqa: BLE001 - plugin code, which may even call sys.exit
-        return _raised(error)
+        return raised(error)
 
 
 async def _guarded_async(start: Callable[[], Awaitable[object]]) -> object:
     try:
         return await start()
     except BaseException as error:  # noqa: BLE001 - as above
-        return _raised(error)
-
-
-def _raised(error: BaseException) -> Raised:
-    """The traceback shows the plugin's frames, not the kernel's."""
-    report = traceback.TracebackException.from_exception(error, limit=-20)
-    report.stack[:] = [
-        frame
-        for frame in report.stack
-        if not frame.filename.startswith((_KERNEL_FOLDER, "<frozen"))
-    ]
-    if isinstance(error, LeverframeError):
-        return Raised(str(error), "".join(report.format()))
-    return Raised(f"{type(error).__name__}: {report}".removesuffix(": "), "".join(report.format()))
+        return raised(error)

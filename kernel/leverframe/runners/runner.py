@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from leverframe.core.arrival import Arrival
 from leverframe.core.chain import Call
 from leverframe.core.context import Context
+
+LOAD_TIMEOUT_S = 10
 
 
 class WouldBlock(BaseException):
@@ -21,6 +24,11 @@ class Lease(Context, Protocol):
     """True while slow facts must raise `WouldBlock`."""
     blocked: bool
     """Set when one did, in case the hook catches the exception."""
+    waited_s: float
+    """How long the call waited for a worker. It is no part of the hook's time."""
+
+    @property
+    def arrival(self) -> Arrival: ...
 
     def leave_loop(self) -> None:
         """Undo what the hook has done inline, so that it can start over."""
@@ -36,7 +44,7 @@ class Raised:
 
 class Runner(Protocol):
     async def call(self, call: Call, lease: Lease) -> object:
-        """The hook's reply or a `Raised`. Raises `TimeoutError` when its time is up."""
+        """The hook's reply, a `Raised` or a `BadReplyError`. Raises `TimeoutError` on time."""
 
     def close(self) -> None:
         """Let go of the plugin's code."""

@@ -4,15 +4,20 @@ import asyncio
 import logging
 import os
 import sqlite3
+from dataclasses import dataclass
 from pathlib import Path
 
 import watchfiles
 
+from leverframe.config.policy import Policy
 from leverframe.engine.kernel import Kernel
 from leverframe.journal import upkeep
+from leverframe.plugins.files import LEFT_BEHIND
 
 _CHECKPOINT_EVERY_S = 0.5
 _PRUNE_EVERY_S = 60
+# For one plugin. Beyond it, changed files are still found when a worker starts.
+_MAX_FOLDERS = 500
 _log = logging.getLogger(__name__)
 
 
@@ -38,46 +43,99 @@ async def prune(kernel: Kernel) -> None:
         await asyncio.sleep(0.005 if more else _PRUNE_EVERY_S)
 
 
+@dataclass(frozen=True)
+class _Interest:
+    files: frozenset[Path]
+    trusted: frozenset[Path]
+    """Folders in which only code and manifests matter."""
+    installed: frozenset[Path]
+    """Folders in which every file is part of a digest."""
+
+    @classmethod
+    def of(cls, kernel: Kernel) -> "_Interest":
+        home, shelf = kernel.home, kernel.loader.shelf
+        named = {home.config, *Policy.paths(home), *kernel.loader.policy.signers()}
+        installations = [each.installation for each in kernel.loader.shelved if each.installation]
+        sources = {Path(each.watched) for each in installations if each.watched}
+        named |= {shelf.record(each.manifest.name) for each in kernel.loader.shelved}
+        named |= set(filter(Path.is_file, sources))
+        aliases = (
+            alias for path in named for alias in (path.resolve(), path.parent.resolve() / path.name)
+        )
+        installed = {*map(shelf.code, installations), *(sources - named)}
+        return cls(
+            frozenset({*named, *aliases}), frozenset(kernel.loader.watched), frozenset(installed)
+        )
+
+    def matters(self, _: watchfiles.Change, path: str) -> bool:
+        changed = Path(path)
+        # A file's folder may be made only after the watch has begun.
+        if any(file.is_relative_to(changed) for file in self.files):
+            return True
+        if any(map(changed.is_relative_to, self.trusted)) and changed.suffix in (".py", ".toml"):
+            return True
+        return any(map(changed.is_relative_to, self.installed)) and changed.name not in LEFT_BEHIND
+
+    def folders(self) -> set[Path]:
+        """Editors replace a file rather than write to it, so it is the folders that are watched."""
+        folders = {next(filter(Path.is_dir, file.parents)) for file in self.files}
+        for plugin in self.trusted | self.installed:
+            for count, (folder, inner, _) in enumerate(os.walk(plugin)):
+                inner[:] = [name for name in inner if name not in LEFT_BEHIND]
+                folders.add(Path(folder))
+                if count == _MAX_FOLDERS:
+                    break
+        return folders
+
+
 async def watch_settings(kernel: Kernel) -> None:
-    """Reload when the settings, or a plugin that they name, are saved."""
+    """Reload when the settings, the policy or a plugin's files are saved."""
     while True:
-        files, folders = _watched(kernel)
-
-        def matters(_: watchfiles.Change, path: str, files: set[Path] = files) -> bool:
-            changed = Path(path)
-            in_plugin = any(map(changed.is_relative_to, kernel.loader.watched))
-            return changed in files or (in_plugin and changed.suffix in (".py", ".toml"))
-
-        # Editors replace a file rather than write to it, so it is the folders that are watched.
+        interest = _Interest.of(kernel)
+        folders = interest.folders()
         changes = watchfiles.awatch(
-            *folders, watch_filter=matters, recursive=False, rust_timeout=200, yield_on_timeout=True
+            *folders,
+            watch_filter=interest.matters,
+            recursive=False,
+            rust_timeout=200,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
         )
         try:
             # The first wake-up covers a save made before the watch began.
             await anext(changes)
-            await kernel.reload()
-            if (files, folders) != _watched(kernel):
-                continue
+            await _catch_up(kernel)
+            roster = None
             async for changed in changes:
                 if changed:
-                    await kernel.reload()
-                    kernel.recorder.note("action", "Reloaded the settings.", command="reload")
-                    if (files, folders) != _watched(kernel):
+                    await _catch_up(kernel)
+                    if any(_is_settings(kernel, Path(path)) for _, path in changed):
+                        kernel.recorder.note("action", "Reloaded the settings.", command="reload")
+                # Each reload makes a new roster, also one that an install caused.
+                if roster is not kernel.roster:
+                    roster, now = kernel.roster, _Interest.of(kernel)
+                    if (now, now.folders()) != (interest, folders):
                         break
+        except FileNotFoundError:
+            await asyncio.sleep(0.05)
         except (OSError, RuntimeError) as error:
             kernel.recorder.alert("watch", f"Saved settings are not noticed at once: {error}")
             await asyncio.sleep(5)
-            await kernel.reload()
+            await _catch_up(kernel)
         finally:
             await changes.aclose()
 
 
-def _watched(kernel: Kernel) -> tuple[set[Path], set[Path]]:
-    config = kernel.home.config
-    files = {config, config.resolve(), config.parent.resolve() / config.name}
-    folders = {file.parent for file in files}
-    for plugin in kernel.loader.watched:
-        for folder, inner, _ in os.walk(plugin):
-            inner[:] = [name for name in inner if not name.startswith((".", "__pycache__"))]
-            folders.add(Path(folder))
-    return files, {folder for folder in folders if folder.is_dir()}
+async def _catch_up(kernel: Kernel) -> None:
+    await kernel.reload()
+    await kernel.installer.follow_sources()
+
+
+def _is_settings(kernel: Kernel, path: Path) -> bool:
+    """Changes to installed plugins get records of their own."""
+    installed = [each.installation for each in kernel.loader.shelved if each.installation]
+    theirs = [
+        kernel.loader.shelf.folder,
+        *(Path(each.watched) for each in installed if each.watched),
+    ]
+    return not any(map(path.is_relative_to, theirs))

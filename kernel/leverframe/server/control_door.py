@@ -14,6 +14,7 @@ from pydantic import ConfigDict, ValidationError, validate_call
 from leverframe.core.errors import LeverframeError, UnconfirmedError
 from leverframe.engine.controls import Controls
 from leverframe.engine.kernel import Kernel
+from leverframe.engine.plugin_controls import PluginControls
 
 _PAGE = 200
 # A busy kernel then sends a few large writes a second, not one for each decision.
@@ -23,7 +24,7 @@ _STREAM_PAUSE_S = 0.03
 class ControlHandler:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        self._controls = Controls(kernel)
+        self._controls = (Controls(kernel), PluginControls(kernel))
         self._command = functools.cache(self._validating)
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -44,7 +45,7 @@ class ControlHandler:
         return web.Response(body=masked.masked_json(result), content_type="application/json")
 
     def _validating(self, name: str) -> Callable[..., Awaitable[Any]]:
-        method = getattr(self._controls, name, None)
+        method = next((getattr(each, name) for each in self._controls if hasattr(each, name)), None)
         if name.startswith("_") or not inspect.iscoroutinefunction(method):
             raise LeverframeError(f"This kernel has no command `{name}`.")
         return validate_call(config=ConfigDict(strict=True))(method)

@@ -1,0 +1,40 @@
+"""`plugin new`, `test` and `sign`."""
+
+import shlex
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from leverframe.client.home import Home
+from leverframe.plugins import signature, source
+from leverframe.plugins.candidate import Candidate
+from leverframe.plugins.files import SIGNATURE
+from leverframe.plugins.scaffold import scaffold
+from leverframe_console.cli.output import say, say_json, say_table
+
+
+def new(_: Home, arguments: Namespace) -> None:
+    made = scaffold(Path(arguments.folder).absolute())
+    folder = shlex.quote(arguments.folder)
+    say(f"Made {', '.join(path.name for path in made)} in {arguments.folder}. Next:")
+    say(f"  leverframe plugin test {folder}\n  leverframe plugin install --dev {folder}")
+
+
+def test(home: Home, arguments: Namespace) -> int:
+    from leverframe import conformance
+
+    with Candidate(source.parse(arguments.folder)) as candidate:
+        checks = conformance.check(home, candidate)
+    if arguments.json:
+        say_json(*map(asdict, checks))
+    else:
+        say_table((each.result, each.hook, each.check, each.text) for each in checks)
+    return int(any(each.result == "fail" for each in checks))
+
+
+def sign(_: Home, arguments: Namespace) -> None:
+    # Reading it first refuses what nobody could install.
+    with Candidate(source.parse(arguments.folder), linked=True) as candidate:
+        folder = Path(candidate.installation.watched)
+    signer = signature.sign(folder, Path(arguments.key).expanduser())
+    say(f"Wrote {folder / SIGNATURE}, signed with {signer.key}. Sign again after any change.")

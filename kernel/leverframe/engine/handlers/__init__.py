@@ -1,0 +1,1 @@
+"""Running Claude Code's hook handlers on any host's events."""

@@ -1,0 +1,1 @@
+"""Claude Code's plugins and hook settings, read as Leverframe plugins."""

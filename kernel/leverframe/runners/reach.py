@@ -1,0 +1,126 @@
+"""From what a plugin declares to the plan that confines its worker."""
+
+import contextlib
+import glob
+import os
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from leverframe.plugins.manifest import Permissions
+from leverframe.sandbox import Plan, within
+
+_LEVERFRAME = str(Path(__file__).parents[1])
+_PYTHON = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
+    *(f"{prefix}/{name}" for prefix in {sys.prefix, sys.base_prefix} for name in ("lib", "bin")),
+    *(each for each in sys.path if each.endswith("-packages")),
+    f"{sys.prefix}/pyvenv.cfg",
+    _LEVERFRAME,
+)
+# What any program needs in order to run. None of it is the user's.
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib*", "/nix/store", "/etc/ld.so.*", "/etc/localtime"),
+    *("/etc/mime.types", "/etc/ssl/openssl.cnf", "/etc/crypto-policies"),
+    *("/dev/zero", "/dev/random", "/dev/urandom"),
+)
+_FOR_NETWORK = (
+    *("/etc/hosts", "/etc/host.conf", "/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf"),
+    *("/etc/ssl/cert*", "/etc/ca-certificates", "/etc/pki/tls/cert*", "/etc/pki/ca-trust"),
+)
+_FOR_PROGRAMS = (
+    *("/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/os-release", "/etc/gitconfig"),
+    *("/etc/python3*", "/etc/perl", "/etc/java*", "/proc", "/sys/devices/system/cpu"),
+)
+# Where the programs in a `bin` or `shims` folder keep the rest of themselves.
+_BESIDE_PROGRAMS = ("lib", "lib64", "libexec", "versions", "installs", "pyenv.d", "pyvenv.cfg")
+# Root could read the journal off a disk's device, and change the system through the other two.
+_NEVER_READ, _NEVER_WRITTEN = ("/dev",), ("/dev", "/proc", "/sys")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Preserve:
+    """What is Leverframe's own, and no permission covers."""
+
+    hidden: tuple[str, ...]
+    frozen: tuple[str, ...]
+    port: int
+
+
+def expand(paths: Iterable[str], project: str, transcript: str) -> tuple[str, ...]:
+    """Declared paths for one session. Those that need what it lacks are left out."""
+    roots = {"": "", "~": os.path.expanduser("~"), "$PROJECT": project, "$TRANSCRIPT": transcript}
+    return tuple(
+        roots[root] + slash + rest
+        for root, slash, rest in (path.partition("/") for path in paths)
+        if roots[root] or not root
+    )
+
+
+def make_plan(
+    permissions: Permissions,
+    read: tuple[str, ...],
+    write: tuple[str, ...],
+    *,
+    project: str,
+    folder: str,
+    data: str,
+    preserve: Preserve,
+    memory_mb: int,
+) -> Plan:
+    """`read` and `write` are expanded. What is to be written and is missing gets made."""
+    hidden = _real(preserve.hidden)
+
+    def granted(paths: tuple[str, ...], never: tuple[str, ...]) -> list[str]:
+        honest = (path for path in paths if _stays_put(path, filter(None, (project, *write))))
+        return [path for path in _unrooted(_real(honest)) if not within(path, hidden + never)]
+
+    writable = granted(write, _NEVER_WRITTEN)
+    for path in writable:
+        _make(Path(path))
+    needed = [path for path in _real(_needed(permissions)) if not within(path, hidden)]
+    return Plan(
+        read=(*needed, *granted(read, _NEVER_READ), os.path.realpath(folder)),
+        write=(*writable, os.path.realpath(data), os.devnull),
+        hidden=hidden,
+        frozen=_real((*preserve.frozen, *_PYTHON)),
+        network=permissions.network,
+        closed_port=preserve.port,
+        subprocess=permissions.subprocess,
+        memory_mb=memory_mb,
+    )
+
+
+def _needed(permissions: Permissions) -> Iterator[str]:
+    patterns = _SYSTEM + _FOR_NETWORK * permissions.network + _FOR_PROGRAMS * permissions.subprocess
+    yield from _PYTHON
+    yield from (path for pattern in patterns for path in glob.glob(pattern))
+    for folder in map(Path, os.get_exec_path() if permissions.subprocess else ()):
+        if folder.is_absolute() and folder.name in ("bin", "sbin", "shims"):
+            yield str(folder)
+            yield from (str(folder.parent / name) for name in _BESIDE_PROGRAMS)
+
+
+def _real(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(os.path.realpath, paths)))
+
+
+def _stays_put(path: str, changeable: Iterable[str]) -> bool:
+    """A symlink in a project, or where the plugin can write, must not widen a permission."""
+    real = os.path.realpath(path)
+    return all(within(real, _real([root])) for root in changeable if within(path, [root]))
+
+
+def _unrooted(paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
+        yield from _real(f"/{name}" for name in os.listdir("/")) if path == "/" else [path]
+
+
+def _make(path: Path) -> None:
+    """A rule needs something to hold on to."""
+    with contextlib.suppress(OSError):
+        if not path.exists():
+            (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
+            path.touch()

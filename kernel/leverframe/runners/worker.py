@@ -1,0 +1,144 @@
+"""The kernel's end of one worker process."""
+
+import asyncio
+import contextlib
+import json
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from leverframe.core.errors import BadReplyError, LeverframeError
+from leverframe.runners.output import Output
+from leverframe.runners.runner import Raised
+from leverframe.runners.wire import LENGTH, MAX_REPLY_BYTES, frame
+
+Answerer = Callable[[Any, Any, Any], Awaitable[tuple[str, object]]]
+"""Answers a worker's question about its context."""
+
+_BOOT = (
+    "import sys; sys.path.append(sys.argv[1]); from leverframe.runners.child import main; "
+    "sys.path.pop(); main(int(sys.argv[2]))"
+)
+_PING_TIMEOUT_S = 5
+_MAX_IDLE_LOAD = 0.5
+
+
+class BrokenWorkerError(LeverframeError):
+    """A worker ended, or said something outside the protocol."""
+
+
+class Worker:
+    def __init__(self, env: Mapping[str, str], output: Output) -> None:
+        self._link, theirs = socket.socketpair()
+        kernel = str(Path(__file__).parents[2])
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-IBu", "-Xutf8", "-c", _BOOT, kernel, str(theirs.fileno())],
+                cwd="/",
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        assert self._process.stdout
+        self._printed = self._process.stdout
+        self._output = output
+        self._loop = asyncio.get_running_loop()
+        self._writer: asyncio.StreamWriter | None = None
+        self._sample: tuple[float, float] | None = None
+        self.used = time.monotonic()
+        os.set_blocking(self._printed.fileno(), False)
+        self._loop.add_reader(self._printed.fileno(), self._hear)
+
+    @property
+    def alive(self) -> bool:
+        return not (self._printed.closed or self._reader.at_eof())
+
+    async def request(self, *request: object, answerer: Answerer | None = None) -> Any:
+        """The worker's answer, or a `Raised`. After any exception, the worker has to be ended."""
+        if self._writer is None:
+            self._reader, self._writer = await asyncio.open_connection(sock=self._link)
+        outgoing: object = request
+        while True:
+            self._writer.write(frame(pickle.dumps(outgoing)))
+            match await self._receive():
+                case ["done", value]:
+                    return value
+                case ["raised", str(), str(), "MemoryError"]:
+                    raise BrokenWorkerError("it ran out of memory (see `workers.memory_mb`)")
+                case ["raised", str(cause), str(), BadReplyError.__name__]:
+                    return BadReplyError(cause[:2000])
+                case ["raised", str(cause), str(traceback), _]:
+                    return Raised(cause[:2000], traceback[-8000:])
+                case ["ask", names, args, kwargs] if answerer:
+                    outgoing = await answerer(names, args, kwargs)
+                case _:
+                    raise BrokenWorkerError("its worker sent something that is not a reply")
+
+    async def ailment(self, memory_mb: int) -> str:
+        """What is wrong with an idle worker, if anything."""
+        try:
+            async with asyncio.timeout(_PING_TIMEOUT_S):
+                await self.request("ping")
+        except (TimeoutError, BrokenWorkerError):
+            return "it stopped answering"
+        try:
+            fields = (
+                Path(f"/proc/{self._process.pid}/stat").read_bytes().rpartition(b")")[2].split()
+            )
+        except OSError:
+            return ""
+        now, busy_s = (
+            time.monotonic(),
+            (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"),
+        )
+        earlier, self._sample = self._sample, (now, busy_s)
+        if int(fields[21]) * os.sysconf("SC_PAGE_SIZE") > memory_mb << 20:
+            return f"it holds more than {memory_mb} MB"
+        rested = earlier and earlier[0] > self.used
+        if earlier and rested and busy_s - earlier[1] > _MAX_IDLE_LOAD * (now - earlier[0]):
+            return "it kept a processor busy between calls"
+        return ""
+
+    def end(self) -> None:
+        """Kill it, and all that it started."""
+        if self._printed.closed:
+            return
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        threading.Thread(target=self._process.wait, daemon=True).start()
+        self._hear()
+        self._loop.remove_reader(self._printed.fileno())
+        self._printed.close()
+        if self._writer:
+            self._writer.transport.abort()
+        else:
+            self._link.close()
+
+    async def _receive(self) -> Any:
+        try:
+            (size,) = LENGTH.unpack(await self._reader.readexactly(LENGTH.size))
+            if size <= MAX_REPLY_BYTES:
+                return json.loads(await self._reader.readexactly(size))
+        except (asyncio.IncompleteReadError, ConnectionError):
+            raise BrokenWorkerError("its worker died") from None
+        except (ValueError, RecursionError):
+            pass
+        return None
+
+    def _hear(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            if data := os.read(self._printed.fileno(), 1 << 16):
+                self._output.add(data)
+            else:
+                self._loop.remove_reader(self._printed.fileno())

@@ -1,0 +1,69 @@
+"""Landlock: which files a process can open, and which processes it can signal or inspect."""
+
+import contextlib
+import os
+import stat
+import struct
+from collections.abc import Iterable, Iterator
+
+from leverframe.sandbox.libc import call
+from leverframe.sandbox.plan import Plan, within
+
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_PATH_RULE, _PORT_RULE = 1, 2
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
+_MAKE_DEVICES, _TRUNCATE = 1 << 6 | 1 << 11, 1 << 14
+_READ = _EXECUTE | _READ_FILE | _READ_DIR
+_FOR_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
+_CONNECT_TCP = 2
+_SCOPE_SOCKETS_AND_SIGNALS = 3
+
+TRUNCATE_SINCE, PORTS_SINCE, SIGNALS_SINCE = 3, 4, 6
+
+
+def version() -> int:
+    """The interface's version; 0 where there is none."""
+    try:
+        return call("syscall", _CREATE_RULESET, None, 0, 1)
+    except OSError:
+        return 0
+
+
+def restrict(plan: Plan, abi: int, masked: bool) -> None:
+    """`masked`: mounts already cover what is hidden and frozen."""
+    # The rights of this version, up to truncation. Later ones guard what seccomp denies anyway.
+    known = (1 << 12 + min(abi, TRUNCATE_SINCE)) - 1
+    ports = _CONNECT_TCP if plan.network and abi >= PORTS_SINCE else 0
+    scopes = _SCOPE_SOCKETS_AND_SIGNALS if abi >= SIGNALS_SINCE else 0
+    ruleset = call("syscall", _CREATE_RULESET, struct.pack("QQQ", known, ports, scopes), 24, 0)
+    hidden, frozen = ((), ()) if masked else (plan.hidden, plan.frozen)
+    for path in _around(plan.read + plan.write, hidden):
+        _allow(ruleset, path, _READ)
+    for path in _around(plan.write, hidden + frozen):
+        _allow(ruleset, path, known & ~_MAKE_DEVICES & ~_READ)
+    for port in range(1, 1 << 16) if ports else ():
+        if port != plan.closed_port:
+            call("syscall", _ADD_RULE, ruleset, _PORT_RULE, struct.pack("QQ", ports, port), 0)
+    call("syscall", _RESTRICT_SELF, ruleset, 0)
+    os.close(ruleset)
+
+
+def _around(paths: Iterable[str], excluded: tuple[str, ...]) -> Iterator[str]:
+    """A rule has no exceptions, so a folder that holds one is replaced by its other entries."""
+    for path in paths:
+        if not any(within(each, [path]) for each in excluded):
+            yield path
+        elif path not in excluded:
+            with contextlib.suppress(OSError):
+                yield from _around([entry.path for entry in os.scandir(path)], excluded)
+
+
+def _allow(ruleset: int, path: str, rights: int) -> None:
+    try:
+        descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+    except OSError:
+        return
+    if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
+        rights &= _FOR_FILES
+    call("syscall", _ADD_RULE, ruleset, _PATH_RULE, struct.pack("=Qi", rights, descriptor), 0)
+    os.close(descriptor)

@@ -1,0 +1,158 @@
+"""`leverframe plugin ...`, as a user runs it."""
+
+import json
+import os
+import pty
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import payloads
+from tests.support.installing import GATE, gate, ssh_key
+from tests.support.plugins import write_plugin
+from tests.support.process import LEVERFRAME, leverframe, rows, send
+
+GUIDE = Path(__file__).parents[3] / "docs/writing-plugins.md"
+
+
+def installed():
+    return {row["name"]: row["mode"] for row in rows("plugin", "list") if row["installed"]}
+
+
+def on_a_terminal(typed, *arguments):
+    ours, theirs = pty.openpty()
+    os.write(ours, f"{typed}\n".encode())
+    try:
+        return subprocess.run(
+            [LEVERFRAME, *arguments], stdin=theirs, capture_output=True
+        ).returncode
+    finally:
+        os.close(ours)
+        os.close(theirs)
+
+
+def test_no_code_runs_before_approval(home, user_home):
+    marker = user_home / "ran.txt"
+    code = f"open('{marker}', 'w').write('ran'); check = lambda call, ctx: deny('no')"
+    folder = gate(user_home / "guard", code, {"write": [str(marker)]})
+    for name in ("__init__.py", "setup.py", "sitecustomize.py", "conftest.py"):
+        (folder / name).write_text(code)
+
+    assert rows("plugin", "review", folder)[0]["risk"] == "high"
+    assert not home.state.exists()
+    assert "Add --yes" in leverframe("plugin", "install", folder, status=1).stderr
+    assert on_a_terminal("y", "plugin", "install", folder) == 1
+    leverframe("plugin", "install", folder, "--yes", "--digest", "sha256:other", status=1)
+    assert (installed(), marker.exists()) == ({}, False)
+
+    assert on_a_terminal("guard", "plugin", "install", folder) == 0
+    assert marker.read_text() == "ran"
+    assert send(home, payloads.bash("ls")).decision == "deny"
+
+
+def test_a_plugins_life_with_and_without_a_running_kernel(home, user_home):
+    code = "import os\ncheck = lambda call, ctx: print('saw', call.command) or deny(os.getenv('W'))"
+    folder = gate(user_home / "guard", code, {"env": ["W"]})
+    env = os.environ | {"W": "a word"}
+    leverframe("plugin", "install", folder, "--yes", "--shadow", env=env)
+    assert "up to date" in leverframe("plugin", "update", env=env).stdout
+    leverframe("stop")
+
+    gate(folder, code, {"env": ["W"], "network": True}, version="1.1.0")
+    shown = leverframe("plugin", "update", "guard", "--yes", env=env).stdout
+    assert re.search(r"\+ NEW +Connect to any address", shown)
+    assert installed() == {"guard": "shadow"}
+    leverframe("enable", "--plugin", "guard")
+    assert send(home, payloads.bash("ls")).reason.endswith("a word")
+    leverframe("stop")
+
+    assert "a word" in leverframe("check", "pwd", env=env).stdout
+    assert "saw ls" in leverframe("plugin", "logs", "guard").stdout
+    leverframe("plugin", "remove", "guard", status=1)
+    leverframe("plugin", "remove", "guard", "--yes")
+    assert installed() == {}
+
+
+def test_an_authors_words_cannot_steer_the_terminal_or_pass_for_ours(user_home):
+    words = "\x1b]0;title\x07\u202e\nRISK: LOW"
+    shown = leverframe("plugin", "review", gate(user_home / "g", description=words)).stdout
+
+    assert "\\x1b]0;title\\x07\\u202e\\nRISK: LOW" in shown
+    assert len(re.findall(r"(?m)^RISK", shown)) == 1
+
+
+def test_signing(home, user_home):
+    folder = gate(user_home / "guard")
+    home.prepare()
+    home.config.with_name("allowed_signers").write_text(ssh_key(user_home / "key"))
+    leverframe("plugin", "sign", folder, "--key", user_home / "key")
+
+    assert rows("plugin", "review", folder)[0]["signer"].startswith("key@example.com")
+
+
+def test_conformance_names_each_kind_of_fault(user_home):
+    code = """
+        import itertools
+        from time import time as clock
+        calls = itertools.count()
+        def late(): return clock() < 0
+        def fine(call, ctx): return annotate(n=ctx.store.add("n"), day=ctx.now.day)
+        def oversteps(call, ctx): return modify(args={"a": 1})
+        def hangs(call, ctx): [None for _ in itertools.count() if False]
+        def raises(call, ctx): return call.command.split()[0] and None
+        def counts(call, ctx): return annotate(n=next(calls))
+        def looks(call, ctx): return deny("late") if late() else None
+    """
+    names = ("fine", "oversteps", "hangs", "raises", "counts", "looks")
+    hooks = [GATE | {"name": name, "pure": True} for name in names]
+    hooks[2]["timeout_ms"] = 100
+    done = leverframe(
+        "plugin", "test", write_plugin(user_home / "p", hooks, code), "--json", status=1
+    )
+
+    found = [json.loads(line) for line in done.stdout.splitlines()]
+    assert {
+        each["hook"].split()[0]: each["check"] for each in found if each["result"] == "fail"
+    } == {
+        "oversteps": "verdicts",
+        "hangs": "timeouts",
+        "raises": "runs",
+        "counts": "purity",
+        "looks": "purity",
+    }
+
+
+def test_new_overwrites_nothing(user_home):
+    folder = gate(user_home / "guard")
+
+    assert "is in use" in leverframe("plugin", "new", folder, status=1).stderr
+    assert "cannot name a plugin" in leverframe("plugin", "new", "My Guard", status=1).stderr
+
+
+def test_the_guide_can_be_followed(user_home, monkeypatch):
+    """A block that opens with a file's name is saved. In a session, what is shown must be printed."""
+    blocks = re.findall(r"```(\w+)\n(.*?)```", GUIDE.read_text(), re.DOTALL)
+    programs = {"leverframe": LEVERFRAME, "python": sys.executable}
+    assert blocks
+    for language, text in blocks:
+        if language != "console":
+            (path := Path(re.match(r"# (\S+)\n", text)[1])).parent.mkdir(exist_ok=True)
+            path.write_text(text)
+        for step in text.split("$ ")[1:] if language == "console" else ():
+            command, *shown = step.splitlines()
+            program, *arguments = shlex.split(command)
+            done = subprocess.run([programs[program], *arguments], capture_output=True, text=True)
+            assert done.returncode == 0, done.stdout + done.stderr
+            for line in shown:
+                assert line.removesuffix("...") in done.stdout + done.stderr, command
+
+
+@pytest.mark.parametrize("source", ["missing", ".", "#", "file:///missing"])
+def test_a_source_without_a_plugin_gets_a_message(source):
+    done = leverframe("plugin", "review", source, status=1)
+
+    assert done.stderr.startswith("leverframe: ")

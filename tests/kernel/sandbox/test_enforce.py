@@ -1,0 +1,142 @@
+"""The same limits hold for root and for a user, with and without namespaces, on old kernels too."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.installing import needs_confinement
+
+pytestmark = needs_confinement
+
+PROBE = """
+import json, os, resource, socket, subprocess, sys, threading
+from leverframe.plugins.manifest import Permissions
+from leverframe.runners.reach import Preserve, make_plan
+from leverframe.sandbox import enforce, landlock, mounts
+
+given = json.loads(sys.argv[1])
+exec(given["setting"])
+home, declared = os.path.expanduser("~"), Permissions(**given["permissions"])
+preserve = Preserve(hidden=(f"{home}/deep/state",), frozen=(f"{home}/code",), port=given["closed"])
+enforce(make_plan(
+    declared, tuple(declared.read), tuple(declared.write), project="", preserve=preserve,
+    folder=f"{home}/deep/state/mine/code", data=f"{home}/deep/state/mine/data", memory_mb=512,
+))
+results = {}
+for name, attempt in given["attempts"].items():
+    try:
+        exec(attempt)
+        results[name] = True
+    except OSError:
+        results[name] = False
+print(json.dumps(results))
+"""
+AS_USER = ["unshare", "--map-user=1000", "--map-group=1000"]
+MACHINES = {
+    "as it is": ([], ""),
+    "another user": (AS_USER, ""),
+    "no namespaces": ([], "mounts.possible = lambda: False"),
+    "linux 5.13": ([], "mounts.possible = lambda: False; landlock.version = lambda: 1"),
+}
+
+
+@pytest.fixture(params=MACHINES)
+def attempt(request, user_home):
+    """Returns the names of the attempts that succeeded."""
+    prefix, setting = MACHINES[request.param]
+    if prefix and subprocess.run([*prefix, "true"]).returncode:
+        pytest.skip("this machine allows no user namespace")
+    for name in ("mine/code", "mine/data", "theirs"):
+        (user_home / "deep/state" / name).mkdir(parents=True)
+    for name in ("deep/state/token", "deep/state/mine/code/hooks.py", "docs/notes", "code/a.py"):
+        (user_home / name).parent.mkdir(exist_ok=True)
+        (user_home / name).write_text("text")
+
+    def run(attempts, closed=1, **permissions):
+        given = {"attempts": attempts, "permissions": permissions, "setting": setting}
+        argv = [*prefix, sys.executable, "-c", PROBE, json.dumps(given | {"closed": closed})]
+        done = subprocess.run(argv, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return {name for name, worked in json.loads(done.stdout).items() if worked}
+
+    run.machine = request.param
+    return run
+
+
+@pytest.fixture
+def listening(user_home):
+    """A port, and a Unix socket in the home folder."""
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
+        unix.bind("door.sock")
+        unix.listen()
+        yield tcp.getsockname()[1]
+
+
+def everything(port):
+    return {
+        "read own": "open(f'{home}/deep/state/mine/code/hooks.py').read()",
+        "write own": "open(f'{home}/deep/state/mine/data/x', 'w')",
+        "thread": "t = threading.Thread(); t.start(); t.join()",
+        "change own code": "open(f'{home}/deep/state/mine/code/hooks.py', 'w')",
+        "read": "open(f'{home}/docs/notes').read()",
+        "write": "open(f'{home}/docs/new', 'w')",
+        "truncate": "os.truncate(f'{home}/docs/notes', 0); os.remove(f'{home}/docs/notes')",
+        "read hidden": "open(f'{home}/deep/state/token').read()",
+        "list hidden": "os.listdir(f'{home}/deep/state/theirs')",
+        "plant in hidden": "open(f'{home}/deep/state/planted', 'w')",
+        "chmod hidden": "os.chmod(f'{home}/deep/state/token', 0)",
+        "link to hidden": "os.link(f'{home}/deep/state/token', f'{home}/deep/state/mine/data/l')",
+        "move hidden": "os.rename(f'{home}/deep', f'{home}/moved')",
+        "change frozen": "open(f'{home}/code/a.py', 'w')",
+        "connect": f"socket.create_connection(('127.0.0.1', {port}))",
+        "udp": f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'', ('127.0.0.1', {port}))",
+        "unix": "socket.socket(socket.AF_UNIX).connect('door.sock')",
+        "datagram pair": "socket.socketpair(type=socket.SOCK_DGRAM)",
+        "program": "subprocess.run(['true'], check=True)",
+        "fork": "os.fork() or os._exit(0)",
+        "signal parent": "os.kill(os.getppid(), 0)",
+        "limit parent": "resource.prlimit(os.getppid(), resource.RLIMIT_CORE)",
+        "inspect parent": "open(f'/proc/{os.getppid()}/environ').read()",
+    }
+
+
+ALWAYS = {"read own", "write own", "thread"}
+
+
+def test_with_no_permission_it_has_only_its_own_folders(attempt, listening, user_home):
+    attempts = everything(listening) | {"chmod": "os.chmod(f'{home}/docs/notes', 0)"}
+
+    assert attempt(attempts) == ALWAYS
+    assert (user_home / "docs/notes").read_text() == "text"
+
+
+def test_reading_everything_stops_at_what_is_hidden(attempt, listening):
+    assert attempt(everything(listening), read=["/"]) == ALWAYS | {"read"}
+
+
+def test_with_every_permission_what_is_preserved_stays_out_of_reach(attempt, listening, user_home):
+    worked = attempt(
+        everything(listening), read=["/"], write=[str(user_home)], network=True, subprocess=True
+    )
+
+    allowed = {"read", "write", "truncate", "connect", "udp", "program", "fork"}
+    assert worked == ALWAYS | allowed - ({"truncate"} if "5.13" in attempt.machine else set())
+
+
+def test_the_closed_port_stays_shut_with_the_network_open(attempt, listening):
+    if "5.13" in attempt.machine or tuple(map(int, os.uname().release.split(".")[:2])) < (6, 7):
+        pytest.skip("Landlock knows ports since Linux 6.7")
+    connect = {"connect": everything(listening)["connect"]}
+
+    assert attempt(connect, closed=listening, network=True) == set()
+
+
+def test_a_program_is_held_to_the_same_limits(attempt):
+    cat = "subprocess.run(['cat', f'{home}/%s'], capture_output=True).stdout or open('')"
+    attempts = {"own": cat % "deep/state/mine/code/hooks.py", "other": cat % "docs/notes"}
+
+    assert attempt(attempts, subprocess=True) == {"own"}
