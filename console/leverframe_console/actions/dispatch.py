@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 from leverframe.core.errors import LeverframeError
 from leverframe_console import commands
-from leverframe_console.actions import approvals, health, hosts, looking, steering, switching
+from leverframe_console.actions import (
+    approvals,
+    health,
+    hosts,
+    looking,
+    plugins,
+    steering,
+    switching,
+)
 from leverframe_console.actions.desk import Actions, Desk
 from leverframe_console.dialogs.hooks import Hooks
 from leverframe_console.dialogs.palette import Offer, Palette
@@ -53,6 +61,7 @@ ACTIONS: Actions = {
     **health.ACTIONS,
     **hosts.ACTIONS,
     **looking.ACTIONS,
+    **plugins.ACTIONS,
     **steering.ACTIONS,
     **switching.ACTIONS,
     "app.palette": palette,

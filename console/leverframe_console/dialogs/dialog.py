@@ -62,8 +62,11 @@ class Dialog(ModalScreen[None], Generic[Answer], inherit_bindings=False):
             else:
                 yield from (*self.controls(), self._hints)
 
+    def first_focus(self) -> Widget:
+        return [each for each in self.query(Widget) if each.can_focus][-1]
+
     def on_mount(self) -> None:
-        self.set_focus([each for each in self.query(Widget) if each.can_focus][-1], False)
+        self.set_focus(self.first_focus(), False)
         self.show_status()
 
     def close(self, answer: Answer | None) -> None:

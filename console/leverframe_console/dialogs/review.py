@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from textual import events
 from textual.binding import Binding
 from textual.widget import Widget
 
@@ -58,6 +59,10 @@ class PluginReview(Dialog[Decision]):
         self._risk.can_focus = False
         self._ticks = Ticks()
 
+    @property
+    def _reading(self) -> Pager:
+        return self.query_one(".box > Pager", Pager)
+
     def controls(self) -> Iterable[Widget]:
         yield self._risk
         yield self._ticks
@@ -72,7 +77,9 @@ class PluginReview(Dialog[Decision]):
 
     def on_mount(self) -> None:
         self._show()
-        self.call_after_refresh(self.set_focus, self._pager)
+
+    def first_focus(self) -> Widget:
+        return self._reading
 
     def action_tick(self) -> None:
         if self.focused is not self._ticks:
@@ -102,9 +109,8 @@ class PluginReview(Dialog[Decision]):
             self.close(decision)
 
     def _show(self, keep_place: bool = False) -> None:
-        assert self._pager
         page = pages.files if self._showing_files else pages.summary
-        self._pager.show(partial(page, self.review), keep_place=keep_place)
+        self._reading.show(partial(page, self.review), keep_place=keep_place)
         self._risk.show(partial(pages.verdict, self.review))
         ticks = list(self._list_ticks())
         self._ticks.styles.height = len(ticks)

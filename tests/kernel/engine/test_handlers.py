@@ -10,6 +10,7 @@ import pytest
 
 from leverframe import modify
 from leverframe.core.tools import ToolShape
+from leverframe.core.values import freeze
 from leverframe.hosts.claude.decode import decode
 from tests.support import payloads
 from tests.support.bench import hook
@@ -123,7 +124,8 @@ async def test_it_gets_the_payload_the_variables_and_the_sessions_folder(bench, 
     monkeypatch.setenv("UNDECLARED", "value")
     script = (
         '#!/bin/sh\ncat > payload; echo x > "$CLAUDE_PLUGIN_DATA/kept"\n'
-        'echo "$1|$2|$CLAUDE_PROJECT_DIR|$CLAUDE_CODE_SESSION_ID|$CLAUDE_PLUGIN_OPTION_TONE|$UNDECLARED"'
+        'echo "$1|$2|$CLAUDE_PROJECT_DIR|$CLAUDE_CODE_SESSION_ID|'
+        '$CLAUDE_PLUGIN_OPTION_TONE|$UNDECLARED"'
     )
     await add(
         {"run.sh": script},
@@ -145,7 +147,7 @@ async def test_it_gets_the_payload_the_variables_and_the_sessions_folder(bench, 
 @needs_confinement
 async def test_it_is_confined_to_its_proposal_until_that_is_widened(bench, add, user_home):
     for name in ("mine.jsonl", "other.jsonl"):
-        (user_home / name).write_text("{}")
+        (user_home / name).write_text("line")
     hooks = {
         "Stop": {"command": "set -e; cat ~/mine.jsonl; echo x | tee ~/log.txt; cat ~/other.jsonl"}
     }
@@ -265,7 +267,7 @@ async def test_another_hosts_call_arrives_in_claude_codes_terms(bench, add):
     await add(PreToolUse={"matcher": "Bash", "command": f"cat > payload; {rewrite}"})
     shape = ToolShape("shell", command="cmd")
     call = shape.call("exec_command", {"cmd": "ls"}, str(bench.cwd))
-    arrival = decode(payloads.bash("ls", cwd=bench.cwd), {})
+    arrival = decode(freeze(payloads.bash("ls", cwd=bench.cwd)), {})
 
     ruling = await bench.kernel.decide(
         replace(arrival, host="other", event=call, shape=shape, native={})

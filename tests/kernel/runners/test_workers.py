@@ -258,11 +258,13 @@ async def test_a_worker_is_started_lazily_kept_and_replaced_once_it_has_died(ben
         return run_of(bench, "lazy")["notes"]["pid"]
 
     assert bench.kernel.loader.shelf.log("lazy").read_text().count("up") == 1
-    assert await pid() == (first := await pid())
+    first = await pid()
+    assert await pid() == first
     os.kill(first, 9)
     await until(lambda: not running(first))
     await asyncio.sleep(0.01)
-    assert (second := await pid()) != first
+    second = await pid()
+    assert second != first
     await bench.restart()
     await until(lambda: not running(second))
 

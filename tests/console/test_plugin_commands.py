@@ -16,7 +16,7 @@ from tests.support.installing import GATE, gate, ssh_key
 from tests.support.plugins import write_plugin
 from tests.support.process import LEVERFRAME, leverframe, rows, send
 
-GUIDE = Path(__file__).parents[3] / "docs/writing-plugins.md"
+GUIDE = Path(__file__).parents[2] / "docs/writing-plugins.md"
 
 
 def installed():
@@ -134,7 +134,7 @@ def test_new_overwrites_nothing(user_home):
 
 
 def test_the_guide_can_be_followed(user_home, monkeypatch):
-    """A block that opens with a file's name is saved. In a session, what is shown must be printed."""
+    """A block that opens with a file's name is saved. What a session shows must be printed."""
     blocks = re.findall(r"```(\w+)\n(.*?)```", GUIDE.read_text(), re.DOTALL)
     programs = {"leverframe": LEVERFRAME, "python": sys.executable}
     assert blocks
