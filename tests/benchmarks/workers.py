@@ -75,6 +75,5 @@ async def measure(folder):
 
 def main():
 
-
     with tempfile.TemporaryDirectory() as folder:
         uvloop.run(measure(Path(folder)))

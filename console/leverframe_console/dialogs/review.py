@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from textual import events
 from textual.binding import Binding
 from textual.widget import Widget
 

@@ -9,9 +9,9 @@ from leverframe import sandbox
 from leverframe.client.home import Home
 from leverframe.config.policy import Policy
 from leverframe.core.errors import LeverframeError
-from leverframe.core.phases import Policy as FailurePolicy
 from leverframe.core.failure import failure_policy
 from leverframe.core.hooks import Effect, Hook
+from leverframe.core.phases import Policy as FailurePolicy
 from leverframe.core.verdicts import Act, Risk
 from leverframe.plugins import files, signature
 from leverframe.plugins.admission import objections
