@@ -23,6 +23,8 @@ _ACTIVITY: Mapping[str, Activity] = {
     "run.failure": "idle",
     "session.end": "ended",
 }
+# A host cannot end a run that has not begun, so such an abort waits to end the first.
+_BEFORE_ANY_RUN = ("session.start", "resources.discover")
 _COUNTED = {
     "tool.call.before": "tool_calls",
     "tool.batch.after": "turns",
@@ -52,6 +54,7 @@ class Session:
     """For each plugin, the short figure that it last gave with `annotate(badge=...)`."""
     paused: bool = False
     abort: Stance | None = None
+    """It loses its phase once it has ended a later event's run."""
     fault: str = ""
     """The latest abort or unsatisfied gate. `leverframe run` fails on it."""
     forced_turns: dict[str, int] = field(default_factory=dict)
@@ -169,7 +172,7 @@ class Session:
 
     def _hear_person(self) -> None:
         self.forced_turns = {}
-        if self.abort and self.abort.by != OPERATOR:
+        if self.abort and self.abort.by != OPERATOR and self.abort.phase not in _BEFORE_ANY_RUN:
             self.abort = None
 
 

@@ -79,7 +79,9 @@ class Dispatch:
         self._board = self._kernel.switchboard.board(self._session)
         self._dormant = self.roster.dormant(self._board)
         if self._session.abort and self._phase.deciding:
-            outcome.take(replace(self._session.abort, phase=""))
+            outcome.take(latched := replace(self._session.abort, phase=""))
+            if "abort" in self.arrival.can:
+                self._session.abort = latched
             # What has already run still passes through its hooks, redaction above all.
             refuses = self._phase.refusal not in (None, "withhold")
             outcome.stopped = refuses or self._phase.forces_turn
@@ -91,7 +93,8 @@ class Dispatch:
                     self.timings[phase.name] = round((time.perf_counter() - started) * 1000, 3)
         if outcome.lifted and outcome.lead.kind not in REFUSALS:
             self._kernel.grants.spend(outcome.lifted.values())
-        if outcome.lead.kind == "abort":
+        # An abort that was latched before has no phase, and may have been released meanwhile.
+        if outcome.lead.kind == "abort" and (outcome.lead.phase or self._session.abort):
             self._kernel.abort(self.scene.live, outcome.lead)
         if not self._session.abort:
             self._session.enqueue(outcome.directives)
@@ -139,8 +142,9 @@ class Dispatch:
         session, outcome = self._session, self.outcome
         while session.paused and self._phase.name == "tool.call.before" and not session.abort:
             try:
-                steered = self.scene.live.steered.wait()
-                await asyncio.wait_for(steered, self._deadline - time.monotonic())
+                # Not `wait_for`, whose task would start too late for a resume that is already due.
+                async with asyncio.timeout(self._deadline - time.monotonic()):
+                    await self.scene.live.steered.wait()
             except TimeoutError:
                 reason = (
                     f"The session is paused. The user can run `leverframe resume {session.id}`."

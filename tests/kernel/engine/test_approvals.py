@@ -242,3 +242,34 @@ async def test_a_session_does_not_show_as_running_for_ever(bench, project):
     with subprocess.Popen(["true"]) as agent:
         bench.kernel.sessions.named("s1").state.hints["pid"] = str(agent.pid)
     assert (await row())["state"] == "lost"
+
+
+async def test_a_resume_that_comes_just_as_a_call_starts_to_wait_is_not_missed(bench):
+    await bench.bash()
+    await bench.controls.pause("s1")
+    call = asyncio.create_task(bench.bash())
+    await asyncio.sleep(0)
+
+    await bench.controls.resume("s1")
+
+    assert await asyncio.wait_for(call, 20) == {}
+
+
+async def test_an_event_under_way_does_not_bring_back_a_released_abort(bench):
+    begun, released = asyncio.Event(), asyncio.Event()
+
+    async def slow(result, ctx):
+        begun.set()
+        await released.wait()
+
+    await bench.plugin("slow", hook(slow, "transform", "tool.result.before", timeout_ms=20_000))
+    await bench.bash()
+    await bench.controls.abort("s1")
+    result = asyncio.create_task(bench.result("done"))
+    await begun.wait()
+
+    await bench.controls.resume("s1")
+    released.set()
+    await result
+
+    assert await bench.bash() == {}

@@ -382,3 +382,14 @@ async def test_a_hook_sees_only_the_tools_that_it_names(bench):
 
     assert await bench.bash() == {}
     assert bench.runs() == []
+
+
+async def test_an_abort_at_the_start_of_a_session_ends_its_first_run(bench):
+    await bench.plugin("keeper-of-hours", hook(lambda *_: abort("Closed."), phase="session.start"))
+    await bench.event("SessionStart", source="startup")
+
+    first = await bench.event("UserPromptSubmit", prompt="go")
+
+    assert first.ends_run
+    assert "Closed." in first.reason
+    assert await bench.event("UserPromptSubmit", prompt="go on") == {}
