@@ -1,5 +1,6 @@
 """What the kernel remembers about one session. It is committed with each decision."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -9,6 +10,7 @@ from leverframe.core.events import Compaction, Event, Prompt
 from leverframe.core.outcome import OPERATOR, Directive, Stance
 from leverframe.core.records import HookRun
 from leverframe.core.usage import Tally, Usage
+from leverframe.core.values import encode
 
 Activity = Literal["idle", "running", "ended"]
 
@@ -63,7 +65,7 @@ class Session:
     latched: list[str] = field(default_factory=list)
     """The `once` keys whose message has been delivered."""
     wakeups: list[str] = field(default_factory=list)
-    """How the prompts begin that the host has scheduled for itself."""
+    """The openings of the prompts that the host has scheduled for itself."""
     summary: str = ""
     """A compaction's summary, until the event that it belongs to arrives."""
     transcripts: dict[str, Any] = field(default_factory=dict)
@@ -95,7 +97,7 @@ class Session:
         if phase == "tool.call.before" and event.tool:
             self.tool = event.tool.name
         if arrival.wakeups:
-            openings = (text.strip()[:200] for text in arrival.wakeups if text.strip())
+            openings = (_opening(text) for text in arrival.wakeups if text.strip())
             self.wakeups = list(dict.fromkeys([*self.wakeups, *openings]))[-MAX_WAITING:]
         self.summary = arrival.summary or self.summary
         if isinstance(event, Compaction):
@@ -104,7 +106,7 @@ class Session:
             self.summary = ""
         counter = _COUNTED.get(phase)
         if isinstance(event, Prompt) and event.typed:
-            if event.text.strip()[:200] in self.wakeups:
+            if _opening(event.text) in self.wakeups:
                 event = replace(event, typed=False)
             else:
                 self._hear_person()
@@ -174,6 +176,11 @@ class Session:
         self.forced_turns = {}
         if self.abort and self.abort.by != OPERATOR and self.abort.phase not in _BEFORE_ANY_RUN:
             self.abort = None
+
+
+def _opening(prompt: str) -> str:
+    """A digest, because a secret that is cut in two would reach the disk unrecognised."""
+    return hashlib.sha256(encode(prompt.strip()[:200])).hexdigest()[:16]
 
 
 def _latch(directive: Directive) -> str:

@@ -209,3 +209,16 @@ async def test_a_journal_from_a_later_version_is_refused_and_left_alone(bench):
     with pytest.raises(LeverframeError, match="format 99"):
         await bench.__aenter__()
     assert not list(bench.home.state.glob("damaged-*"))
+
+
+@pytest.mark.parametrize("before", [0, 90])
+async def test_a_scheduled_prompt_leaves_no_part_of_a_secret_and_is_known_after_a_restart(
+    bench, before
+):
+    prompt = "y " * before + KEY
+    await bench.event("Stop", session_crons=[{"prompt": prompt}])
+    await bench.restart()
+    await bench.event("UserPromptSubmit", prompt=prompt)
+
+    assert bench.kernel.sessions.named("s1").state.usage.prompts == 0
+    assert KEY[:12].encode() not in bench.on_disk()
