@@ -1,5 +1,6 @@
 """`start`, `stop`, `status` and `plugin list`."""
 
+import shlex
 import time
 from argparse import Namespace
 from collections.abc import Iterator
@@ -77,7 +78,8 @@ def problems(state: Status) -> Iterator[str]:
     if state["journal_error"]:
         yield f"The journal cannot be written, so calls are refused: {state['journal_error']}."
     yield from (f"Unprotected: {line}." for line in state["unprotected"])
-    yield from (alert["text"] for alert in state["alerts"])
+    for alert in state["alerts"]:
+        yield f"{alert['text']}\n  To dismiss: leverframe acknowledge {shlex.quote(alert['key'])}"
 
 
 def _switches(state: Status) -> Iterator[str]:

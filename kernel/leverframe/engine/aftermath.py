@@ -10,7 +10,7 @@ from leverframe.core.chain import Call, describe
 from leverframe.core.events import Event, ToolBatch, ToolCall, ToolResult
 from leverframe.core.hooks import Hook
 from leverframe.core.outcome import Directive
-from leverframe.core.records import DecisionBody, Detail
+from leverframe.core.records import DecisionBody, Detail, HookRun
 from leverframe.core.ruling import Ruling
 from leverframe.core.switches import Mode
 from leverframe.core.verdicts import REFUSALS
@@ -41,8 +41,7 @@ class Aftermath:
             text = f"{what} reached the model without the changes that {body['by']} made"
             self._alert(scene, "unapplied", f"{text}: {body['subject']}. {body['reason']}".strip())
         for run in body["hooks"]:
-            if not run.get("shadow") and (alert := run.get("notes", {}).get("alert")):
-                self._alert(scene, f"plugin:{run['plugin']}", f"{run['plugin']}: {alert}")
+            self._pass_on_alert(scene, run)
         for hook, mode, event in dispatch.observers:
             if mode != "off" and dispatch.id and random.random() < hook.sample:
                 self.start(scene, self._observe(dispatch, hook, mode, event))
@@ -81,6 +80,7 @@ class Aftermath:
             said = (message.text for message in reply.verdict.messages)
             agent = scene.arrival.agent
             scene.live.state.enqueue(Directive(hook.plugin, text, agent=agent) for text in said)
+        self._pass_on_alert(scene, run)
         scene.live.state.note_badges([run], scene.journal.detector.mask)
         detail = Detail(facts=dict(scene.answers)) if scene.answers else None
         await self._kernel.commit(
@@ -104,6 +104,10 @@ class Aftermath:
         scene.live.users += 1
         self.tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(finish)
+
+    def _pass_on_alert(self, scene: Scene, run: HookRun) -> None:
+        if "notes" in run and not run.get("shadow") and (alert := run["notes"].get("alert")):
+            self._alert(scene, f"plugin:{run['plugin']}", f"{run['plugin']}: {alert}")
 
     def _alert(self, scene: Scene, topic: str, text: str) -> None:
         session = scene.live.state.id

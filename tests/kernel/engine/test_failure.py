@@ -249,3 +249,22 @@ async def test_a_call_that_the_host_withdraws_is_recorded_and_counts_against_no_
 
     assert (bench.last["applied"], bench.last["rule"]) == ("deny", "withdrawn")
     assert {breaker["failures"] for breaker in (await bench.controls.status())["breakers"]} == {0}
+
+
+async def test_an_observer_can_raise_an_alert(bench):
+    await bench.plugin("watcher", hook(lambda *_: annotate(alert="Look."), "observe"))
+    await bench.bash()
+    await bench.settle()
+
+    assert bench.alerts == ["watcher: Look."]
+
+
+async def test_the_alert_about_a_broken_plugin_goes_when_the_plugin_does(bench):
+    await bench.plugin("broken", hook(lambda *_: None))
+    (bench.folders.pop() / "hooks.py").write_text("oops(")
+    await bench.kernel.reload()
+    assert "failed to load" in bench.alerts[0]
+
+    await bench.configure("")
+
+    assert bench.alerts == []

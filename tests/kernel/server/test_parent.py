@@ -67,7 +67,10 @@ def test_every_answered_call_survives_the_kernel_being_killed(home):
 
     assert set(answered) <= {row["subject"] for row in rows("log")}
     leverframe("verify")
-    assert "died, and was restarted" in leverframe("status").stdout
+    shown = leverframe("status").stdout
+    assert "died, and was restarted" in shown
+    leverframe(*shown.rpartition("To dismiss: leverframe")[2].split())
+    assert "restarted" not in leverframe("status").stdout
 
 
 def test_a_kernel_that_hangs_is_replaced_and_the_call_in_flight_gets_no_answer(home):
