@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.support.bench import until
-from tests.support.process import leverframe, rows
+from tests.support.process import LEVERFRAME, leverframe, rows
 
 
 async def run(*arguments, **options):
@@ -93,3 +93,11 @@ def test_bash_completes_commands_and_their_choices():
     done = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
 
     assert done.stdout.split() == ["acknowledge", "always"]
+
+
+def test_run_passes_on_the_status_without_a_kernel_and_says_when_no_hook_fired(home, user_home):
+    ruin = f"{LEVERFRAME} stop; echo nonsense > {home.state}/port"
+    agent = f'[ "$1" = --version ] && exit\n{ruin}\nexit 7'
+    (user_home / "bin/claude").write_text(f"#!/bin/sh\n{agent}\n")
+
+    assert "No hook fired" in leverframe("run", "claude", status=7).stderr

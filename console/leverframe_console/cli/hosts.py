@@ -10,10 +10,10 @@ from pathlib import Path
 
 from leverframe.client import hook as hook_client
 from leverframe.client import launch
-from leverframe.client.control import Control
 from leverframe.client.home import Home
 from leverframe.hosts.connector import Finding
 from leverframe.hosts.known import CONNECTORS
+from leverframe.journal.reader import Reader
 from leverframe_console.cli.output import complain, say
 
 FAILED_BY_A_HOOK = 3
@@ -41,11 +41,13 @@ def run(home: Home, arguments: Namespace) -> int:
             home, given[1:] if given[:1] == ["--"] else given, Path(scratch)
         )
         status = _wait_for(argv, {**os.environ, "LEVERFRAME_RUN": run_id})
-    launch.start(home)
-    faults = Control(home).call("faults", run=run_id)
-    for fault in faults:
+    with Reader.opened(home) as journal:
+        faults = journal.faults(run_id)
+    if not faults:
+        complain("No hook fired, so nothing in this run was supervised. See `leverframe doctor`.")
+    for fault in filter(None, faults):
         complain(fault)
-    return status or (FAILED_BY_A_HOOK if faults else 0)
+    return status or (FAILED_BY_A_HOOK if any(faults) else 0)
 
 
 def hook(home: Home, arguments: Namespace) -> int:

@@ -76,10 +76,6 @@ class Controls:
     async def detail(self, id: int) -> Detail:
         return self._kernel.journal.detail(id)
 
-    async def faults(self, run: str) -> list[str]:
-        """Why the sessions of one `leverframe run` count as failed."""
-        return self._kernel.journal.faults(run)
-
     async def check(self, host: str, payload: dict[str, Any]) -> Any:
         return await rehearse_beside(self._kernel, host, payload)
 

@@ -116,16 +116,16 @@ class Reader:
         return [row[0] for row in self.db.execute(query, (len(prefix), prefix, limit))]
 
     def faults(self, run: str) -> list[str]:
+        """For each session of one `leverframe run`, why it counts as failed, or nothing."""
         query = """
-            SELECT json_extract(value, '$.fault') AS fault FROM state
+            SELECT json_extract(value, '$.fault') FROM state
             WHERE plugin = '' AND key = 'session' AND json_extract(value, '$.hints.run') = ?
-            AND fault != ''
         """
         return [row[0] for row in self.db.execute(query, (run,))]
 
     def find_session(self, prefix: str) -> str:
         """The one session whose id is, or starts with, `prefix`."""
-        found = self.sessions(prefix=prefix) if prefix else []
+        found = self.sessions(prefix=prefix) if prefix and prefix.isprintable() else []
         if prefix in found or len(found) == 1:
             return prefix if prefix in found else found[0]
         if found:
