@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.support import payloads
 from tests.support.bench import until
 from tests.support.process import LEVERFRAME, leverframe, rows
 
@@ -101,3 +102,15 @@ def test_run_passes_on_the_status_without_a_kernel_and_says_when_no_hook_fired(h
     (user_home / "bin/claude").write_text(f"#!/bin/sh\n{agent}\n")
 
     assert "No hook fired" in leverframe("run", "claude", status=7).stderr
+
+
+def test_odd_input_gets_its_cause_and_no_traceback(home):
+    def check(**fields):
+        event = json.dumps(payloads.bash("ls") | fields)
+        return leverframe("check", "--event", "-", input=event, status=1).stderr
+
+    assert "is not a JSON value" in check(size=float("nan"))
+    assert "printable characters" in check(session_id="\ud83d")
+    assert "There is no session" in leverframe("log", "--session", "\udcff", status=1).stderr
+    (home.state / "port").write_text("")
+    assert "holds no port number. Delete it" in leverframe("start", status=1).stderr

@@ -22,6 +22,10 @@ class HookDoor:
     def of(cls, home: Home) -> "HookDoor":
         chosen = home.state / "port"
         port = chosen.read_text() if chosen.exists() else home.kept("port", str(_free_port(home)))
+        if not (port.strip().isdecimal() and 0 < int(port) < 1 << 16):
+            raise LeverframeError(
+                f"{chosen} holds no port number. Delete it and run `leverframe connect` again."
+            )
         return cls(int(port), home.secret("token"))
 
     def url(self, host: str, event: str) -> str:

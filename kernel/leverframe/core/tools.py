@@ -10,6 +10,11 @@ from leverframe.core.events import ToolCall, ToolKind
 from leverframe.core.values import freeze
 
 
+def expand_home(path: str) -> str:
+    """As hosts' file tools do it: `~name` is an ordinary name."""
+    return os.path.expanduser(path) if path.partition("/")[0] == "~" else path
+
+
 def _json_type(value: object) -> type:
     return float if type(value) is int else type(value)
 
@@ -58,7 +63,7 @@ class ToolShape:
         path = args.get(self.path, ".") if self.path else None
         return (
             command if isinstance(command, str) else "",
-            (os.path.normpath(os.path.join(cwd, os.path.expanduser(path))),)
+            (os.path.normpath(os.path.join(cwd, expand_home(path))),)
             if isinstance(path, str)
             else (),
         )

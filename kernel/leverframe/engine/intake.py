@@ -23,7 +23,7 @@ async def answer(kernel: Kernel, host: str, body: bytes, hints: Mapping[str, str
     payload = await kernel.pool.run(lambda: parse(body)) if large else parse(body)
     if nonce := payload.get("leverframe_probe"):
         return await _answer_probe(kernel, host, str(nonce))
-    arrival = _checked(adapter.decode(payload, hints), kernel)
+    arrival = checked(adapter.decode(payload, hints), kernel)
     if isinstance(result := arrival.event, ToolResult):
         large = large or bool(result.saved)
         if result.partial and not await kernel.pool.run(
@@ -55,7 +55,7 @@ def parse(body: bytes) -> Mapping[str, Any]:
     return payload
 
 
-def _checked(arrival: Arrival, kernel: Kernel) -> Arrival:
+def checked(arrival: Arrival, kernel: Kernel) -> Arrival:
     """A new session's id and folder are stored as they come, so they are looked at first."""
     session = arrival.session
     if session in kernel.sessions:

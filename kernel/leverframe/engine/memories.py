@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from leverframe.core.events import MemoryWrite, ToolCall
+from leverframe.core.tools import expand_home
 from leverframe.core.values import strings
 from leverframe.shell import Shell, ShellError, absolute, display, files_changed
 
@@ -39,7 +40,7 @@ def _writes(call: ToolCall) -> Iterator[tuple[str, str]]:
         paths += call.paths
     elif call.kind == "mcp" and _TOOL_WRITES.search(call.name):
         named = strings([value for key, value in call.args.items() if _PATH_KEY.search(key)])
-        paths += (absolute(os.path.expanduser(path), call.cwd) for path in named)
+        paths += (absolute(expand_home(path), call.cwd) for path in named)
     for path in paths:
         real = os.path.realpath(path) if os.path.islink(path) else path
         if _MEMORY.search(real) or _MEMORY.search(real := path):

@@ -12,8 +12,9 @@ from leverframe.client.home import Home
 from leverframe.config.document import unknown
 from leverframe.core.errors import LeverframeError
 from leverframe.core.secrets import Detector
-from leverframe.core.values import freeze
+from leverframe.core.values import encode
 from leverframe.engine.dispatch import Dispatch
+from leverframe.engine.intake import checked, parse
 from leverframe.engine.kernel import Kernel
 from leverframe.engine.loader import SETTINGS_ALERT
 from leverframe.hosts.known import ADAPTERS
@@ -58,7 +59,7 @@ async def _rehearse(scratch: Kernel, host: str, payload: Mapping[str, Any]) -> A
     """The decision as `log --json` shows one, with its detail and any alert about the set-up."""
     if host not in ADAPTERS:
         raise LeverframeError(unknown("host", host, ADAPTERS))
-    arrival = ADAPTERS[host].decode(freeze(payload), {})
+    arrival = checked(ADAPTERS[host].decode(parse(encode(payload)), {}), scratch)
     dispatch = Dispatch(scratch, scratch.sessions.enter(arrival, scratch.clock.wall()), arrival)
     await dispatch.run()
     assert dispatch.id is not None

@@ -1,6 +1,7 @@
 """The journal's file format."""
 
 import hashlib
+import os
 import sqlite3
 from pathlib import Path
 
@@ -44,6 +45,10 @@ COMMIT;
 def open_for_writing(path: Path | None) -> sqlite3.Connection:
     """Open or create the journal; with no path, one in memory."""
     if path:
+        # SQLite would open a file that it cannot write read-only, and never try again.
+        for file in path.parent.glob(f"{path.name}*"):
+            if not os.access(file, os.W_OK):
+                raise LeverframeError(f"{file} is not writable.")
         path.touch(mode=0o600)
     db = sqlite3.connect(path or ":memory:", isolation_level=None, timeout=0.25)
     try:

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import os
 import sqlite3
 import stat
 
@@ -222,3 +223,15 @@ async def test_a_scheduled_prompt_leaves_no_part_of_a_secret_and_is_known_after_
 
     assert bench.kernel.sessions.named("s1").state.usage.prompts == 0
     assert KEY[:12].encode() not in bench.on_disk()
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can write any file")
+async def test_a_read_only_journal_is_named_and_works_once_it_is_writable(bench):
+    await bench.__aexit__()
+    bench.home.journal.chmod(0o400)
+    with pytest.raises(LeverframeError, match=r"journal\.db is not writable"):
+        await bench.__aenter__()
+
+    bench.home.journal.chmod(0o600)
+    await bench.__aenter__()
+    assert await bench.bash() == {}

@@ -64,3 +64,9 @@ def test_usage_counts_each_message_once_and_waits_for_a_line_to_end(tmp_path):
 
     assert first[:2] == ((Tally("", input_tokens=10, output_tokens=5),), 15)
     assert second[:2] == ((Tally("", input_tokens=10, output_tokens=3),), 13)
+
+
+@pytest.mark.parametrize("path", ["~root/a", "~no\0one/a", "~\ud83d"])
+async def test_only_a_bare_tilde_is_the_home_folder(bench, path):
+    await bench.send(payloads.tool_event("PreToolUse", "Read", {"file_path": path}))
+    assert bench.last["subject"] == f"{bench.cwd}/{path}"
