@@ -98,7 +98,7 @@ class MemoryWrite(_AboutCall):
     paths: tuple[str, ...] = ()
     """`path`, and any other memory that the same call changes."""
     text: str = ""
-    """What is written. Empty where the call does not show it, as in a copy."""
+    """What is written. Empty where the call does not show all of it, as in a copy."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -25,7 +25,9 @@ def memory_write(call: ToolCall) -> MemoryWrite | None:
     if not writes:
         return None
     paths, texts = (tuple(dict.fromkeys(column)) for column in zip(*writes, strict=True))
-    return MemoryWrite(call=call, path=paths[0], paths=paths, text="\n".join(filter(None, texts)))
+    return MemoryWrite(
+        call=call, path=paths[0], paths=paths, text="\n".join(texts) if all(texts) else ""
+    )
 
 
 def _writes(call: ToolCall) -> Iterator[tuple[str, str]]:
@@ -69,7 +71,8 @@ def _shell_writes(call: ToolCall) -> Iterator[tuple[str, str]]:
         yield from named_in(call.command, call.cwd)
         return
     for command in commands:
-        text = command.stdin if command.stdin and command.stdin.known else ""
+        stdin = command.stdin if command.program in (">", ">>", "tee") else None
+        text = stdin if stdin and stdin.known else ""
         yield from ((display(path), text) for path in files_changed(command))
         if command.code and not command.wraps and _CODE_WRITES.search(command.code):
             yield from named_in(command.code, command.cwd)

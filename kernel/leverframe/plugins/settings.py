@@ -96,6 +96,8 @@ class SettingEntry(Table):
         checked = (key for check in self.checks for key in (*check.when, *check.then))
         if strays := {*self.required, *checked} - self.fields.keys():
             raise ValueError(unknown("field", min(strays), self.fields))
+        if self.type == "strings" and isinstance(self.default, str):
+            raise ValueError("The default does not fit: write it as a list")
         # Building a validator is slow, and an empty list fits any type of list.
         if self.default is None or (self.default == [] and self.type in ("strings", "tables")):
             return self

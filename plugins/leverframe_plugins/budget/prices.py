@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -11,9 +11,20 @@ from typing import Any, NamedTuple
 from leverframe import Tally, Usage
 
 OwnPrices = Sequence[Mapping[str, Any]]
-_LONG_REPLY_TOKENS = 16_000
+_LONG_REPLY = 16_000
 # Gateways write `anthropic/claude-…` and `us.anthropic.claude-…-v1:0`, and a host `claude-…[1m]`.
 _DECORATION = re.compile(r"^.*/|^(?:[a-z-]+\.)+(?=[a-z])|-v\d+(?::\d+)?$|\[\w+\]$")
+
+
+class _Rates(NamedTuple):
+    """Dollars for one of each."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float
+    web_search: float
 
 
 class Spend(NamedTuple):
@@ -30,74 +41,73 @@ class Spend(NamedTuple):
 def spend_of(usage: Usage, own: OwnPrices) -> Spend:
     usd, unpriced = 0.0, []
     for tally in _tallies(usage):
-        if (cost := _cost(tally, own)) is None:
+        if (rates := _rates(tally, own)) is None:
             unpriced.append(tally.model or "unknown")
         else:
-            usd += cost
+            usd += _cost(tally, rates)
     return Spend(round(usd, 8), tuple(dict.fromkeys(unpriced)))
 
 
 def next_request_usd(usage: Usage, own: OwnPrices) -> float:
     """The most that one more request is likely to cost: nothing cached, and a long reply."""
-    size = 1 << usage.context_tokens.bit_length()  # Rounded up, so that its price is remembered.
-    requests = (
-        Tally(tally.model, cache_write_tokens=size, output_tokens=_LONG_REPLY_TOKENS)
-        for tally in usage.tallies
-    )
-    return max((_cost(request, own) or 0 for request in requests), default=0)
+    rates = filter(None, (_rates(tally, own) for tally in usage.tallies))
+    size = usage.context_tokens
+    return max((size * each.cache_write + _LONG_REPLY * each.output for each in rates), default=0)
 
 
 def load() -> None:
     """The library takes a fifth of a second to load, which is best spent before it is needed."""
-    _listed_cost(Tally("claude"))
+    _listed_rates("claude", 0)
 
 
 def _tallies(usage: Usage) -> Sequence[Tally]:
+    """A host may report no more than the totals."""
     if usage.tallies or not (usage.input_tokens or usage.output_tokens):
         return usage.tallies
     totals = usage.input_tokens, usage.output_tokens, usage.cache_read_tokens
-    return [Tally(usage.model, 0, max(usage.turns, 1), *totals, usage.cache_write_tokens)]
+    return [Tally(usage.model, 0, usage.turns, *totals, usage.cache_write_tokens)]
 
 
-def _cost(tally: Tally, own: OwnPrices) -> float | None:
-    price = next((each for each in own if fnmatchcase(tally.model, each["model"])), None)
-    if price is None:
-        return _listed_cost(tally)
-    counts = {
-        "input": tally.input_tokens,
-        "output": tally.output_tokens,
-        "cache_read": tally.cache_read_tokens,
-        "cache_write": tally.cache_write_tokens,
-    }
-    rates = {kind: price["input"] if price[kind] is None else price[kind] for kind in counts}
-    return float(sum(count * rates[kind] for kind, count in counts.items()) / 1e6)
+def _cost(tally: Tally, rates: _Rates) -> float:
+    return (
+        tally.input_tokens * rates.input
+        + tally.output_tokens * rates.output
+        + tally.cache_read_tokens * rates.cache_read
+        + (tally.cache_write_tokens - tally.cache_write_1h_tokens) * rates.cache_write
+        + tally.cache_write_1h_tokens * rates.cache_write_1h
+        + tally.web_searches * rates.web_search
+    )
 
 
-@lru_cache(maxsize=1024)
-def _listed_cost(tally: Tally) -> float | None:
+def _rates(tally: Tally, own: OwnPrices) -> _Rates | None:
+    for price in own:
+        if fnmatchcase(tally.model, price["model"]):
+            kinds = ("input", "output", "cache_read", "cache_write", "cache_write")
+            listed = (price["input"] if price[kind] is None else price[kind] for kind in kinds)
+            return _Rates._make([*(usd / 1e6 for usd in listed), 0])
+    return _listed_rates(tally.model, tally.band)
+
+
+@lru_cache(maxsize=256)
+def _listed_rates(model: str, band: int) -> _Rates | None:
+    """What one more of each kind adds to the price of a request in this band."""
     # Only `UpdatePrices` goes online, and it is never started.
     import genai_prices
 
-    # A rate depends on the size of one request, so it is the average one that is priced.
-    requests = max(tally.requests, 1)
-    counts = {
-        "input_tokens": tally.input_tokens + tally.cache_read_tokens + tally.cache_write_tokens,
-        "output_tokens": tally.output_tokens,
-        "cache_read_tokens": tally.cache_read_tokens,
-        "cache_write_tokens": tally.cache_write_tokens,
-        "cache_write_1h_tokens": tally.cache_write_1h_tokens,
-        "web_searches": tally.web_searches,
-    }
-    average = genai_prices.Usage(
-        **{name: Decimal(count) / requests for name, count in counts.items() if count > 0}
-    )
-    for name in _names(tally.model):
+    def price(name: str, more_input: int = 0, **counts: int) -> Decimal:
+        usage = genai_prices.Usage(input_tokens=band + 1 + more_input, **counts)
+        return genai_prices.calc_price(usage, name).total_price
+
+    plain = _DECORATION.sub("", model.lower())
+    for name in (model, plain, plain.replace(".", "-")):
         with contextlib.suppress(LookupError):
-            return float(genai_prices.calc_price(average, name).total_price * requests)
+            prices = (
+                price(name, 1),
+                price(name, output_tokens=1),
+                price(name, 1, cache_read_tokens=1),
+                price(name, 1, cache_write_tokens=1),
+                price(name, 1, cache_write_tokens=1, cache_write_1h_tokens=1),
+                price(name, web_searches=1),
+            )
+            return _Rates._make(float(each - price(name)) for each in prices)
     return None
-
-
-def _names(model: str) -> Iterator[str]:
-    yield model
-    yield (plain := _DECORATION.sub("", model.lower()))
-    yield plain.replace(".", "-")

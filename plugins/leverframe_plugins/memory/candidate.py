@@ -70,12 +70,7 @@ def _scope(path: str, ctx: Context) -> Scope:
     # Claude Code keeps a project's memory under the home folder, by the project's path.
     if parts[:2] == (".claude", "projects"):
         return "project" if parts[2] == re.sub(r"[^A-Za-z0-9]", "-", ctx.project) else "other"
-    if len(parts) == 1 or parts[:1] in [
-        (".claude",),
-        (".codex",),
-        (".gemini",),
-        (".config",),
-        (".pi",),
-    ]:
-        return "user"
-    return "project" if place.is_relative_to(ctx.project) else "other"
+    personal = len(parts) == 1 or (bool(parts) and parts[0].startswith("."))
+    if place.is_relative_to(ctx.project):
+        return "user" if personal and home.is_relative_to(ctx.project) else "project"
+    return "user" if personal else "other"

@@ -10,6 +10,7 @@ from .commands import fates, replaced
 from .detect import Found, find
 
 _WRITES = re.compile(r"write|edit|create|append|replace|insert|update|patch|save|move|push", re.I)
+_POSTS = re.compile(r"comment|review|issue|message|mail|draft|post", re.I)
 _NAMES_A_FILE = re.compile(r"(?:^|_)(?:path|files?|file_?name|file_?path|destination)$", re.I)
 
 
@@ -49,8 +50,9 @@ def _may_leave(call: ToolCall, ctx: Context) -> bool:
         return False
     if call.kind == "shell":
         return may_use_network(call.command)
-    writes_a_file = _WRITES.search(call.name) and any(map(_NAMES_A_FILE.search, call.args))
-    return not writes_a_file
+    tool = call.name.rpartition("__")[2]
+    writes = _WRITES.search(tool) and not _POSTS.search(tool)
+    return not (writes and any(map(_NAMES_A_FILE.search, call.args)))
 
 
 def _find(text: str, ctx: Context, label: str = "") -> list[Found]:

@@ -9,7 +9,7 @@ import re2
 from leverframe import Context, Event, ToolResult, strings
 from leverframe.shell import Arguments, Command, Shell, ShellError, absolute, files_changed
 
-from .patterns import may_run, selects_command, selects_name, selects_path
+from .patterns import may_name, may_run, selects_command, selects_name, selects_path
 
 Rule = Mapping[str, Any]
 _COUNTERS = {
@@ -49,8 +49,11 @@ class Subject:
             return False
         if rule["branch"] and not selects_name(rule["branch"], self._branch):
             return False
-        if shell_text and (rule["command"] or rule["path"]):
-            return bool(self.commands_for(rule))
+        if call and shell_text and (rule["command"] or rule["path"]):
+            worth_parsing = not rule["path"] or may_name(
+                rule["path"], shell_text, call.cwd, ctx.home
+            )
+            return worth_parsing and bool(self.commands_for(rule))
         return not rule["path"] or self._any_path(rule, self._files)
 
     def commands_for(self, rule: Rule) -> list[Command]:

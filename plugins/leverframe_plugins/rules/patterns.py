@@ -13,7 +13,7 @@ from leverframe.shell import Command
 _PATH_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _PATH_FLAGS = re.DOTALL | (re.IGNORECASE if sys.platform == "darwin" else 0)
 _LETTERS = re.compile(r"-[A-Za-z]+")
-_MAY_HIDE_A_PROGRAM = r"[$`{\\]|\b(?:find|eval|\w*sh)\b"
+_MAY_HIDE_A_WORD = r"[$`{\\]|\b(?:find|eval|(?:ba|z|k|da)?sh)\b"
 
 
 def selects(patterns: Sequence[str], fits: Callable[[str], bool]) -> bool:
@@ -40,13 +40,31 @@ def selects_command(patterns: Sequence[str], command: Command) -> bool:
 
 def may_run(patterns: tuple[str, ...], text: str) -> bool:
     """False for shell text that plainly runs none of the programs, which then needs no parse."""
-    plain = text.replace("'", "").replace('"', "").lower()
-    return any(stem in plain for stem in _stems(patterns)) or _may_hide_a_program(plain)
+    plain = _plain(text)
+    return any(stem in plain for stem in _stems(patterns)) or _may_hide_a_word(plain)
+
+
+def may_name(patterns: tuple[str, ...], text: str, *folders: str) -> bool:
+    """False for shell text that, from these folders, plainly names none of the paths."""
+    plain = _plain(text)
+    within = f"{plain} {' '.join(folders).lower()}"
+    return any(part in within for part in _last_parts(patterns)) or _may_hide_a_word(plain)
+
+
+def _plain(text: str) -> str:
+    return text.replace("'", "").replace('"', "").lower()
+
+
+@lru_cache(maxsize=1024)
+def _last_parts(patterns: tuple[str, ...]) -> list[str]:
+    wanted = (pattern for pattern in patterns if not pattern.startswith("!"))
+    parts = (re.findall(r"[\w-]+", pattern.lower()) or [""] for pattern in wanted)
+    return [each[-1] for each in parts] or [""]
 
 
 @lru_cache(maxsize=1)
-def _may_hide_a_program(text: str) -> bool:
-    return re.search(_MAY_HIDE_A_PROGRAM, text) is not None
+def _may_hide_a_word(text: str) -> bool:
+    return re.search(_MAY_HIDE_A_WORD, text) is not None
 
 
 @lru_cache(maxsize=1024)

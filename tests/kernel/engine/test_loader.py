@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.bench import hook
 from tests.support.plugins import write_plugin
 
 GATE = {"name": "check", "phase": "tool.call.before", "effect": "gate", "mandatory": True}
@@ -107,3 +108,13 @@ async def test_saved_code_is_reloaded_and_a_broken_save_keeps_the_last_good(benc
     await bench.kernel.reload()
     assert (await bench.bash()).reason.endswith("new")
     assert "SyntaxError" in bench.alerts[0]
+
+
+async def test_a_plugin_that_nobody_switched_on_leaves_no_line_in_a_decision(bench):
+    await bench.plugin("idle", hook(lambda *_: None), on_by_default=False)
+    await bench.bash()
+    assert bench.runs() == []
+
+    await bench.controls.switch("shadow", plugin="idle")
+    await bench.bash()
+    assert bench.runs() == [("idle", "ok")]

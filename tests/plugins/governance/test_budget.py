@@ -4,6 +4,7 @@ import socket
 import pytest
 
 from leverframe import Tally, Usage
+from leverframe.core.usage import band_of
 from leverframe_plugins.budget.prices import spend_of
 from tests.support.model import shell, use
 from tests.support.process import rows, wait_for
@@ -84,7 +85,7 @@ def test_list_prices_need_no_network_and_cover_the_cache(model, monkeypatch):
 
 def test_many_small_requests_are_not_priced_as_one_long_one():
     def cost(requests):
-        tally = Tally("claude-sonnet-4-5", requests=requests, input_tokens=1_000_000)
+        tally = Tally("claude-sonnet-4-5", band_of(1_000_000 // requests), requests, 1_000_000)
         return spend_of(Usage(tallies=(tally,)), []).usd
 
     assert (cost(10), cost(2)) == (3, 6)

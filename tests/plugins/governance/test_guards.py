@@ -220,3 +220,13 @@ def test_claude_code_is_stopped_after_the_grace(claude, enable):
     played = claude.play(*(shell(f"touch made{n}") for n in range(9)), run=True)
 
     assert (len(played.told), played.status) == (3, 3)
+
+
+def test_claude_codes_compaction_rearms_the_context_guard(claude, enable):
+    enable("guards", "context_warn = 40000")
+    sizes = (41_000, 41_000, 41_000, 9000, 42_000, 42_000)
+    steps = (shell("pwd"), shell("ls"), "Done.", shell("date"), shell("uname"), "Done.")
+    sized = (reporting(claude, *each) for each in zip(sizes, steps, strict=True))
+    played = claude.play(*sized, prompts=["go", "/compact", "next"], run=True)
+
+    assert spoke(played.told, "[Leverframe: guards]") == [2, 6]

@@ -109,9 +109,12 @@ async def test_a_link_to_memory_and_an_mcp_file_tool_are_no_way_round(bench, pro
     assert (by_mcp.decision, (await remember(bench, path="notes.txt")).decision) == ("ask", "ask")
 
 
-async def test_a_copy_has_no_provenance_and_waits_in_the_queue(bench, prompted):
+@pytest.mark.parametrize(
+    "command", ["cp notes.txt CLAUDE.md", "echo Tabs. >> CLAUDE.md; cat notes.txt >> CLAUDE.md"]
+)
+async def test_unseen_text_has_no_provenance_and_waits_in_the_queue(bench, prompted, command):
     with bench.kernel.holds.console():
-        call = asyncio.create_task(bench.bash("cp notes.txt CLAUDE.md"))
+        call = asyncio.create_task(bench.bash(command))
         (request,) = await until(lambda: bench.kernel.holds.pending)
         assert request.asks[0].rule == "no-provenance"
         await bench.controls.approve(request.id)

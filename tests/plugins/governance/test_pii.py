@@ -92,8 +92,10 @@ async def test_what_stays_here_or_is_allowed_is_not_altered(bench, switch_on, to
 
 async def test_nested_arguments_are_masked_and_keep_their_shape(bench, switch_on):
     await switch_on("pii")
-    arguments = {"rows": [{"phone": "4155550132", "age": 7}], "note": None, "title": "New"}
-    reply = await bench.send(payloads.tool_event("PreToolUse", "mcp__crm__add", arguments))
+    arguments = {"rows": [{"phone": "4155550132", "age": 7}], "note": None, "path": "a.py"}
+    reply = await bench.send(
+        payloads.tool_event("PreToolUse", "mcp__crm__create_comment", arguments)
+    )
 
     assert reply.arguments == arguments | {"rows": [{"phone": "REDACTED_PHONE", "age": 7}]}
 
