@@ -4,6 +4,8 @@ from leverframe import Context, ToolBatch
 
 from .levels import CONTEXT, next_threshold
 
+_LONG_REPLY_TOKENS = 16_000
+
 
 def tokens_in(text: str) -> int:
     """Four ASCII characters make a token, and so does one CJK character."""
@@ -14,6 +16,7 @@ def tokens_in(text: str) -> int:
 
 def size_with_prompt(text: str, ctx: Context) -> int:
     estimate = ctx.store.add("estimate", tokens_in(text))
+    ctx.store.set("counted", None)  # A prompt can bring in files that no hook sees.
     return ctx.usage.context_tokens or estimate
 
 
@@ -24,11 +27,11 @@ def size_after_turn(batch: ToolBatch, ctx: Context) -> int:
     if not (ahead := next_threshold(CONTEXT, ctx)):
         return 0
     # The host reports a turn a moment late. That is worth waiting for only if it could matter.
-    known = ctx.usage.context_tokens
-    growth = store.count("growth") + added
-    near = not known or known + 2 * growth >= ahead * 3 / 4
+    known, before = ctx.usage.context_tokens, store.count("counted")
+    reach = known + 2 * (store.count("growth") + added) + _LONG_REPLY_TOKENS
+    near = not (known and before) or reach >= ahead
     counted = ctx.fresh_usage(lag=0 if near else 1).context_tokens
-    store.set("growth", max(added, counted - (store.count("counted") or counted)))
+    store.set("growth", max(added, counted - (before or counted)))
     store.set("counted", counted)
     return counted or estimate
 

@@ -18,7 +18,8 @@ _NEEDS_NO_TESTS = (
     r"|\.(config|d|min)\.[cm]?[jt]s$|_pb2\.py$|\.pb\.go$"
 )
 _IMPORT = (
-    r"(?m)^\s*(?:import|from|use|using|#include)\b(?:[^\n(]*\([^)]*|.*)|(?:require|from ['\"]).*"
+    r"(?m)^[ \t]*(?:import|from|use|using|#include)\b(?:[^\n(]*\([^)]{0,4000}|.*)"
+    r"|(?:require|from ['\"]).*"
 )
 # These files are named by their folder.
 _NAMELESS = ("__init__", "__main__", "index", "mod", "lib")

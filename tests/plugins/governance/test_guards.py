@@ -1,10 +1,17 @@
+import contextlib
 import json
+import os
+import pty
+import signal
+import subprocess
+import threading
 
 import pytest
 
 from leverframe.engine import intake
 from tests.support import payloads
 from tests.support.model import USAGE, shell, use
+from tests.support.process import wait_for
 from tests.support.transcript import Turns
 
 LIMIT = "which is the limit"
@@ -224,9 +231,44 @@ def test_claude_code_is_stopped_after_the_grace(claude, enable):
 
 def test_claude_codes_compaction_rearms_the_context_guard(claude, enable):
     enable("guards", "context_warn = 40000")
-    sizes = (41_000, 41_000, 41_000, 9000, 42_000, 42_000)
+    sizes = (41_000, 41_000, 41_000, 25_000, 42_000, 42_000)
     steps = (shell("pwd"), shell("ls"), "Done.", shell("date"), shell("uname"), "Done.")
     sized = (reporting(claude, *each) for each in zip(sizes, steps, strict=True))
     played = claude.play(*sized, prompts=["go", "/compact", "next"], run=True)
 
     assert spoke(played.told, "[Leverframe: guards]") == [2, 6]
+
+
+def test_claude_code_on_a_terminal_hears_only_of_its_context(claude, enable, user_home):
+    enable("guards", "turns_warn = 1\ntool_calls_warn = 1\ncontext_warn = 100")
+    claude.leverframe("connect", "claude")
+    onboarded = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": ["dummy-key"]},
+        "projects": {str(claude.project): {"hasTrustDialogAccepted": True}},
+    }
+    (user_home / ".claude.json").write_text(json.dumps(onboarded))
+    claude.model.script([shell("pwd")])
+    screen, terminal = pty.openpty()
+    process = subprocess.Popen(
+        claude.offline.argv("claude", "go", "--permission-mode", "default"),
+        **dict.fromkeys(("stdin", "stdout", "stderr"), terminal),
+        cwd=claude.project,
+        env=claude.env | {"TERM": "xterm"},
+        start_new_session=True,
+    )
+    os.close(terminal)
+
+    def drain():
+        with contextlib.suppress(OSError), open(screen, "rb") as output:
+            output.read()
+
+    threading.Thread(target=drain, daemon=True).start()
+    try:
+        (told,) = wait_for(lambda: claude.model.told[1:2], timeout_s=90)
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+    assert "about 137 tokens" in told
+    assert ("1 turns" in told, "1 tool calls" in told) == (False, False)
