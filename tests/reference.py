@@ -5,6 +5,7 @@ from pathlib import Path
 
 from leverframe.core.phases import PHASES
 from leverframe.hosts.claude.events import REGISTERED
+from leverframe_console.commands import COMMANDS, Keymap
 
 DOCS = Path(__file__).parents[1] / "docs"
 _ACTS = ("inject", "modify", "approve", "ask", "skip", "deny", "abort")
@@ -44,6 +45,13 @@ def claude():
         if event.phase != "host.other":
             can = ", ".join(act for act in ("contribute", *_ACTS) if act in event.can)
             yield f"`{name}`", f"`{event.phase}`", can, event.missed
+
+
+def keys():
+    yield "Id", "Keys", "Does", "On the command line"
+    for command in COMMANDS.values():
+        labels = " ".join(f"`{label}`" for label in Keymap({}).labels(command.id))
+        yield f"`{command.id}`", labels, command.title, command.shell and f"`{command.shell}`"
 
 
 def regenerated(text):

@@ -13,7 +13,7 @@ from leverframe_console.view import View
 from tests.support.bench import until
 
 FOLDER = Path(__file__).parents[1] / "screenshots"
-LARGE, SMALL = (132, 42), (80, 24)
+LARGE, SMALL = (136, 45), (80, 24)
 
 
 def save(app, name):
@@ -27,7 +27,7 @@ def save(app, name):
 
 
 async def tour(app, pilot):
-    view, feed = app.view, app.board.panels["decisions"]
+    view = app.view
 
     async def shoot(name, *keys):
         await pilot.press(*keys)
@@ -36,15 +36,13 @@ async def tour(app, pilot):
         while app.screen is not app.board:
             await pilot.press("escape")
 
-    def select(wanted):
-        index = max(index for index, row in enumerate(feed.rows) if wanted(row))
-        feed.move(index - feed.cursor)
+    def select(wanted, place="decisions"):
+        app.board.go_to(place)
+        panel = app.board.current
+        panel.move(max(n for n, row in enumerate(panel.rows) if wanted(row)) - panel.cursor)
 
-    def denied(row):
-        return row.get("verdict") == "deny"
-
-    await until(lambda: len(view.queue) >= 2 and sum(map(denied, feed.rows)) >= 2)
-    select(denied)
+    await until(lambda: len(view.queue) >= 2 and view.doing(view.live[0]))
+    select(lambda row: row.get("verdict") == "deny")
     await shoot("console")
     await shoot("light", "T")
     await pilot.press("T")
@@ -54,13 +52,11 @@ async def tour(app, pilot):
     select(lambda row: row.get("verdict") == "modify" and row["subject"].startswith("pytest"))
     await shoot("why", "enter")
     await shoot("approval", "2", "down", "enter")
-    await shoot("switch", "6", "g", *["j"] * _place_of("shell-gate", view), "space")
-    await shoot("manifest", "G", "enter")
+    select(lambda row: row["name"] == "shell-gate", "plugins")
+    await shoot("switch", "space")
+    select(lambda row: row["name"] == "team-webhook", "plugins")
+    await shoot("manifest", "enter")
     await shoot("palette", "1", "colon")
-
-
-def _place_of(plugin, view):
-    return [each["name"] for each in view.status["plugins"]].index(plugin)
 
 
 async def main():

@@ -1,12 +1,17 @@
-"""The console. It wires a source to the board, and keys to actions."""
+"""The console. It wires a source to the board, and keys to actions.
+
+Actions and dialogs are imported where they are used, so that the first paint comes sooner.
+"""
 
 import contextlib
+import gc
 import time
 from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from rich.terminal_theme import TerminalTheme
 from textual import events
 from textual.app import App
 from textual.binding import Binding
@@ -15,12 +20,8 @@ from textual.notifications import SeverityLevel
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe_console import themes
-from leverframe_console.actions import hosts
-from leverframe_console.actions.desk import Desk
-from leverframe_console.actions.dispatch import perform
 from leverframe_console.attention import Attention
 from leverframe_console.commands import Keymap
-from leverframe_console.dialogs.dialog import Dialog
 from leverframe_console.escapes import visible
 from leverframe_console.panels.board import Board
 from leverframe_console.preferences import Preferences
@@ -28,11 +29,16 @@ from leverframe_console.source import Source
 from leverframe_console.tracker import Tracker
 from leverframe_console.view import View
 
+if TYPE_CHECKING:
+    from leverframe_console.actions.desk import Desk
+
 _PRESENT_EVERY_S = 1
 _LONGEST_TOAST = 600
 
 
-class Console(App[str], inherit_bindings=False):
+class Console(App[bool], inherit_bindings=False):
+    """Its result is true if the demo is to run in its place."""
+
     TITLE = "Leverframe"
     CSS_PATH = "console.tcss"
     BINDINGS = [Binding("ctrl+q", "quit", priority=True)]
@@ -54,21 +60,31 @@ class Console(App[str], inherit_bindings=False):
         self._preferences: Preferences | None = None
         for theme in (themes.DARK, themes.LIGHT):
             self.register_theme(theme)
-        self.theme = themes.DARK.name
+        wanted = (Preferences.read(self._settings) or Preferences()).theme
+        self.theme = wanted if wanted in self.available_themes else themes.DARK.name
         self.board = Board(view)
         self.tracker = Tracker(source, view, self.board.show_records, self._show_status)
 
     @cached_property
-    def desk(self) -> Desk:
+    def desk(self) -> "Desk":
+        from leverframe_console.actions.desk import Desk
+
         return Desk(self, self.board, self.view, self._source, self.tracker, self._home)
+
+    @property
+    def ansi_theme(self) -> TerminalTheme:
+        return themes.palette(self.current_theme)
 
     def get_default_screen(self) -> Board:
         return self.board
 
-    def on_load(self) -> None:
-        self._read_preferences()
-
     def on_ready(self) -> None:
+        from leverframe_console.actions import dispatch, hosts  # noqa: F401
+
+        # What is loaded by now stays for good, and collections need not walk it between keys.
+        gc.freeze()
+        gc.enable()
+        self._read_preferences()
         self.run_worker(self.tracker.run())
         view = self.view
         if not (view.status["sessions"] or view.read_only or view.demo):
@@ -80,9 +96,6 @@ class Console(App[str], inherit_bindings=False):
     def on_decisions_near_top(self) -> None:
         self.tracker.want_older()
 
-    def watch_theme(self) -> None:
-        self.ansi_theme_dark = self.ansi_theme_light = themes.palette(self.current_theme)
-
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
             self._say_present()
@@ -90,6 +103,8 @@ class Console(App[str], inherit_bindings=False):
         await super().on_event(event)
 
     def action_command(self, id: str) -> None:
+        from leverframe_console.actions.dispatch import perform
+
         self.desk.ready.clear()
         self.run_worker(self._reporting(partial(perform, self.desk, id)))
 
@@ -124,9 +139,8 @@ class Console(App[str], inherit_bindings=False):
     def _show_status(self) -> None:
         self._read_preferences()
         self.board.show_status()
-        for screen in self.screen_stack:
-            if isinstance(screen, Dialog) and screen.is_mounted:
-                screen.show_status()
+        for dialog in self.desk.dialogs:
+            dialog.show_status()
         self._attention.update(self.view)
 
     def _read_preferences(self) -> None:

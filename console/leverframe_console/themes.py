@@ -33,12 +33,17 @@ LIGHT = Theme(
 )
 
 
+_palettes: dict[str, TerminalTheme] = {}
+
+
 def palette(theme: Theme) -> TerminalTheme:
     """Red is the theme's error colour, green its success, and so on."""
-    colours = theme.to_color_system().generate()
-    roles = ["error", "success", "warning", "primary", "secondary", "accent"]
-    if theme not in (DARK, LIGHT):
-        # Other themes' colours are made for fills. These variants can be read as text.
-        roles = [f"text-{role}" for role in roles]
-    normal = [Color.parse(colours[role]).rgb for role in ("background", *roles, "foreground")]
-    return TerminalTheme(normal[0], normal[-1], normal)
+    if theme.name not in _palettes:
+        colours = theme.to_color_system().generate()
+        roles = ["error", "success", "warning", "primary", "secondary", "accent"]
+        if theme not in (DARK, LIGHT):
+            # Other themes' colours are made for fills. These variants can be read as text.
+            roles = [f"text-{role}" for role in roles]
+        normal = [Color.parse(colours[role]).rgb for role in ("background", *roles, "foreground")]
+        _palettes[theme.name] = TerminalTheme(normal[0], normal[-1], normal)
+    return _palettes[theme.name]

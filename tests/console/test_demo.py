@@ -47,9 +47,9 @@ def test_it_starts_out_lively_and_its_agents_heed_the_switches(scratch):
         assert (project / script.file).read_text() == "uncommitted\n"
 
 
-@pytest.mark.parametrize("ending", ["q", signal.SIGKILL])
+@pytest.mark.parametrize("ending", ["q", signal.SIGTERM, signal.SIGKILL])
 def test_it_runs_in_a_terminal_and_leaves_nothing_behind(scratch, home, ending):
-    plain = ending != "q"
+    plain = ending == signal.SIGKILL
     options = ["--no-mouse"] * plain
     with Terminal(LEVERFRAME, "demo", *options, env={"NO_COLOR": "1"} if plain else {}) as terminal:
         terminal.wait_for("scripted agents")
@@ -63,11 +63,13 @@ def test_it_runs_in_a_terminal_and_leaves_nothing_behind(scratch, home, ending):
             assert b"\x1b[23;2t" in terminal.output
         else:
             os.killpg(terminal.process.pid, ending)
+            terminal.wait_for_exit()
 
     wait_for(lambda: not any(scratch.iterdir()))
     with pytest.raises(ProcessLookupError):
         os.kill(kernel, 0)
     assert not home.state.exists()
+    assert plain or b"\x1b[?1049l" in terminal.output
     assert (b"\x1b[?1000h" in terminal.output) != plain
     colours = re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", terminal.output)
     assert any(len(set(colour)) > 1 for colour in colours) != plain

@@ -36,6 +36,12 @@ class Desk:
     def __post_init__(self) -> None:
         self.ready.set()
 
+    @property
+    def dialogs(self) -> list[Dialog[Any]]:
+        return [
+            each for each in self.app.screen_stack if isinstance(each, Dialog) and each.is_mounted
+        ]
+
     async def take_turn(self) -> None:
         """Let the last key have its effect, so that the next acts on what the operator expects."""
         # An action whose dialog has just been answered gets to go on first.

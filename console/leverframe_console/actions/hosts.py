@@ -11,9 +11,6 @@ from leverframe_console.source import on_thread
 if TYPE_CHECKING:
     from leverframe.hosts.connector import Connector
 
-DEMO = "demo"
-"""The console exits with this to have the demo run in its place."""
-
 
 async def welcome(desk: Desk) -> None:
     """Offer to connect, unless a host is connected already."""
@@ -42,7 +39,7 @@ async def connect(desk: Desk) -> None:
     choice = Choice(desk.view, "Welcome to Leverframe", text, [*options, ("Not now", None)])
     match await desk.ask(choice):
         case (None, _):
-            desk.app.exit(DEMO)
+            desk.app.exit(result=True)
         case (chosen, shadow) if chosen:
             await _connect(desk, chosen, shadow)
 

@@ -1,5 +1,9 @@
 """The commands that open the console."""
 
+import gc
+import importlib
+import os
+import signal
 import sys
 from argparse import Namespace
 from typing import Any
@@ -17,6 +21,7 @@ def console(home: Home, arguments: Namespace) -> int:
     _require_terminal()
     if not arguments.read_only:
         launch.start(home)
+    _load_app()
     status, wants_demo = _show(home, home, arguments)
     return demo(home, arguments) if wants_demo else status
 
@@ -25,15 +30,21 @@ def demo(home: Home, arguments: Namespace) -> int:
     _require_terminal()
     with open_stage() as stage:
         # Loading Textual overlaps with the start of the demo's kernel.
-        import leverframe_console.app  # noqa: F401
-
+        _load_app()
         user_home = stage.wait()
         return _show(home_in(user_home), home, arguments, demo=True, user_home=str(user_home))[0]
 
 
+def _load_app() -> None:
+    # Loading makes little garbage. The console collects again once it has painted.
+    gc.disable()
+    # A key's answer waits for the next frame. No frame is drawn unless something has changed.
+    os.environ.setdefault("TEXTUAL_FPS", "120")
+    importlib.import_module("leverframe_console.app")
+
+
 def _show(kernel: Home, own: Home, arguments: Namespace, **settings: Any) -> tuple[int, bool]:
     """The exit status, and whether the demo was asked for. Theme and keys come from `own`."""
-    from leverframe_console.actions.hosts import DEMO
     from leverframe_console.app import Console
     from leverframe_console.source import KernelSource
     from leverframe_console.view import View
@@ -41,8 +52,10 @@ def _show(kernel: Home, own: Home, arguments: Namespace, **settings: Any) -> tup
     control = Control(kernel, _KERNEL_PATIENCE_S)
     view = View(control.call("status"), read_only=arguments.read_only, **settings)
     app = Console(KernelSource(control, attends=not view.read_only), view, kernel, own.config)
+    # By default this would leave the terminal in the console's modes.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     result = app.run(mouse=not arguments.no_mouse)
-    return app.return_code or 0, result == DEMO
+    return app.return_code or 0, bool(result)
 
 
 def _require_terminal() -> None:

@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from leverframe.client import launch
+from leverframe.client.control import Control
 from leverframe.client.door import HookDoor
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
@@ -28,7 +29,7 @@ hold_s = 180
 
 [breakers]
 threshold = 3
-wait_s = 12
+wait_s = 8
 """
 
 
@@ -41,6 +42,7 @@ def run(user_home: Path) -> None:
             started = pool.submit(launch.start, home)
             projects = [_make_project(user_home, script) for script in SCRIPTS]
             started.result()
+        Control(home).call("switch", mode="on", plugin="results")
         door = HookDoor.of(home)
         agents = [Agent(door, *each, ending) for each in zip(SCRIPTS, projects, strict=True)]
         _warm_up(agents)

@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
@@ -54,11 +53,11 @@ class Dialog(ModalScreen[None], Generic[Answer], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         self._hints.show(self.hints())
-        with Vertical(classes="box") as box:
+        with Widget(classes="box") as box:
             box.border_title = plain(self._heading)
             if self._page:
                 yield Pager(self._page)
-                yield Vertical(*self.controls(), self._hints, classes="controls")
+                yield Widget(*self.controls(), self._hints, classes="controls")
             else:
                 yield from (*self.controls(), self._hints)
 

@@ -52,7 +52,7 @@ class Hooks(Dialog[None]):
     BINDINGS = bindings("hooks")
 
     def __init__(self, view: View, title: str, target: Target, about: Page) -> None:
-        super().__init__(view, f"{title} · {view.scope_name}", about, classes="-large")
+        super().__init__(view, f"{title} · {view.scope_name}", about)
         self.list = HookList(view)
         self._target = target
         self._selected = Pager(id="selected")

@@ -1,7 +1,8 @@
-"""A page to read."""
+"""A page to read. It takes the whole screen, but for the status line."""
 
 import json
 
+from textual.app import ComposeResult
 from textual.widget import Widget
 
 from leverframe_console.commands import bindings
@@ -9,6 +10,7 @@ from leverframe_console.dialogs.dialog import Dialog
 from leverframe_console.view import View
 from leverframe_console.widgets.hints import Hint
 from leverframe_console.widgets.pager import Page
+from leverframe_console.widgets.status_line import StatusLine
 
 
 class Reader(Dialog[None]):
@@ -16,8 +18,15 @@ class Reader(Dialog[None]):
 
     def __init__(self, view: View, title: str, page: Page, data: object = None) -> None:
         """`data` is what the copy key takes."""
-        super().__init__(view, title, page, classes="-large")
+        super().__init__(view, title, page)
         self._data = data
+
+    def compose(self) -> ComposeResult:
+        yield StatusLine(self.view)
+        yield from super().compose()
+
+    def show_status(self) -> None:
+        self.query_one(StatusLine).redraw()
 
     def hints(self) -> list[Hint]:
         return [*([] if self._data is None else [self.hint("page.copy")]), *super().hints()]

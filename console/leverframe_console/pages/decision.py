@@ -2,19 +2,17 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from typing import Any
 
 from rich.text import Text
 
 from leverframe.core.records import Decision, Detail, HookRun
-from leverframe.core.status import HookStatus
 from leverframe.core.switches import Target
 from leverframe_console import wording
 from leverframe_console.pages.events import warnings, whole_event
 from leverframe_console.pages.layout import Rows, as_text, beside, diff, field, heading, quoted
 from leverframe_console.text import Part, fitted, plain, wrapped
-from leverframe_console.view import View
+from leverframe_console.view import View, target_of
 
 _WIDE_PREVIEW = 70
 _NO_HOOKS = ("No hook is registered for this event.", "dim")
@@ -72,13 +70,9 @@ def _full(view: View | None, record: Decision, detail: Detail, width: int) -> Ro
     event, patched = detail.get("event"), detail.get("patched")
     yield from heading("Hooks", "in the order that they ran")
     yield from _waterfall(record["hooks"], width)
-    if view and (ordered := _order(view, record["hooks"])):
-        yield from heading("Order", "why each runs before the next, as the plugins are now")
-        for hook in ordered:
-            name = fitted(
-                plain("  ", hook["plugin"], (f"/{hook['hook']}", "dim")), _name_width(width)
-            )
-            yield from wrapped(width, (hook["why_before_next"], "dim"), lead=f"{name.plain} ")
+    if view and (order := list(_order(view, record["hooks"], width))):
+        yield from heading("Order", "why each comes before the next, as the plugins are now")
+        yield from order
     if view and (observers := view.feed.observed.get(record["id"])):
         yield from heading("Observers", "after the reply had left")
         for run in observers:
@@ -89,18 +83,18 @@ def _full(view: View | None, record: Decision, detail: Detail, width: int) -> Ro
     for lost in record["conflicts"]:
         who = f"{lost['plugin']}/{lost['hook']}"
         yield from wrapped(width, (who, "bold"), f" lost {lost['field']}: {lost['reason']}")
-    yield from heading("Event", "as the host sent it")
-    shorten = view.path if view else str
-    yield from whole_event(width, event, shorten) if event else quoted(width, record["subject"])
-    if event and patched:
-        yield from _patches(record["hooks"], event, patched, width)
-    if event and "call" in event and "text" in event:
-        seen = patched if patched and record["applied"] != "continue" else event
-        yield from _result(event["text"], seen["text"], width)
     if told := detail.get("told"):
         yield from heading("The agent was told")
         for text in told:
             yield from quoted(width, text)
+    yield from heading("Event", "as the host sent it")
+    shorten = view.path if view else str
+    yield from whole_event(width, event, shorten) if event else quoted(width, record["subject"])
+    if event and "call" in event and "text" in event:
+        seen = patched if patched and record["applied"] != "continue" else event
+        yield from _result(event["text"], seen["text"], width)
+    if event and patched:
+        yield from _patches(record["hooks"], event, patched, width)
     for title, key in (("Contributions", "contributions"), ("Facts that hooks asked for", "facts")):
         if value := detail.get(key):
             yield from heading(title)
@@ -165,14 +159,17 @@ def _waterfall(runs: Sequence[HookRun], width: int) -> Rows:
         yield from wrapped(width, _NO_HOOKS)
 
 
-def _order(view: View, runs: Sequence[HookRun]) -> list[HookStatus]:
-    """The hooks that another followed in their phase."""
-    return [
-        hook
-        for run, after in pairwise(runs)
-        if run["phase"] == after["phase"]
-        for hook in view.hooks(Target(run["plugin"], run["phase"], run["hook"]))
-    ]
+def _order(view: View, runs: Sequence[HookRun], width: int) -> Rows:
+    """A reason is about the next hook of the phase, so those that sat this event out are listed."""
+    involved = {Target(run["plugin"], run["phase"], run["hook"]) for run in runs}
+    for phase in dict.fromkeys(run["phase"] for run in runs):
+        chain = view.hooks(Target(phase=phase))
+        places = [place for place, hook in enumerate(chain) if target_of(hook) in involved]
+        for hook in chain[places[0] : places[-1]] if places else ():
+            name = fitted(plain(f"  {hook['plugin']}/{hook['hook']}"), _name_width(width))
+            absent = "" if target_of(hook) in involved else " (it was not called for this event)"
+            reason = (hook["why_before_next"] + absent, "dim")
+            yield from wrapped(width, reason, lead=f"{name.plain} ")
 
 
 def _name_width(width: int) -> int:

@@ -7,8 +7,8 @@ from typing import Any
 from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Container
 from textual.screen import Screen
+from textual.widget import Widget
 
 from leverframe_console import commands, wording
 from leverframe_console.panels.alerts import Alerts
@@ -20,13 +20,13 @@ from leverframe_console.panels.panel import Panel
 from leverframe_console.panels.phases import Phases
 from leverframe_console.panels.plugins import Plugins
 from leverframe_console.panels.sessions import Sessions
-from leverframe_console.panels.status_line import StatusLine
 from leverframe_console.panels.switches import Switches
 from leverframe_console.text import fitted, plain
 from leverframe_console.view import View
 from leverframe_console.widgets.hints import Hint, Hints
 from leverframe_console.widgets.pager import Pager
 from leverframe_console.widgets.scroller import Lines
+from leverframe_console.widgets.status_line import StatusLine
 
 # The panels of a slot take turns in it.
 _SLOTS: Sequence[Sequence[type[Panel[Any]]]] = (
@@ -56,7 +56,7 @@ class Board(Screen[None], inherit_bindings=False):
         self.current = self.panels["decisions"]
         self._status = StatusLine(view)
         self._tabs = Lines("tabs")
-        self._grid = Container(id="grid")
+        self._grid = Widget(id="grid")
         self._preview = Pager(id="preview")
         self._preview.can_focus = False
         self._previewed: object = None
@@ -65,6 +65,7 @@ class Board(Screen[None], inherit_bindings=False):
         self._alone = False
 
     def compose(self) -> ComposeResult:
+        self._choose_layout()
         yield self._status
         yield self._tabs
         with self._grid:
@@ -76,7 +77,7 @@ class Board(Screen[None], inherit_bindings=False):
         yield self._hints
 
     def on_mount(self) -> None:
-        self.go_to(self.current.place)
+        self.set_focus(self.current, scroll_visible=False)
 
     def on_resize(self) -> None:
         self.arrange_panels()
@@ -107,17 +108,7 @@ class Board(Screen[None], inherit_bindings=False):
         self.go_to(places[(places.index(self.current.place) + step) % len(places)])
 
     def arrange_panels(self) -> None:
-        self._alone = self.zoomed or not self._fits(_FULL_FROM)
-        self.update_classes(
-            {
-                "-alone": self._alone,
-                "-wide": self.app.size.width >= _FULL_FROM[0],
-                "-tiny": not self._fits(_BORDERS_FROM),
-                "-short": self.app.size.height < 22,
-            }
-        )
-        for panel in self.panels.values():
-            panel.display = panel is self.current if self._alone else panel in self._fronts
+        self._choose_layout()
         self.show_status()
 
     def show_status(self) -> None:
@@ -132,6 +123,19 @@ class Board(Screen[None], inherit_bindings=False):
     def show_records(self) -> None:
         self.panels["decisions"].update()
         self._frame()
+
+    def _choose_layout(self) -> None:
+        self._alone = self.zoomed or not self._fits(_FULL_FROM)
+        self.update_classes(
+            {
+                "-alone": self._alone,
+                "-wide": self.app.size.width >= _FULL_FROM[0],
+                "-tiny": not self._fits(_BORDERS_FROM),
+                "-short": self.app.size.height < 22,
+            }
+        )
+        for panel in self.panels.values():
+            panel.display = panel is self.current if self._alone else panel in self._fronts
 
     def _fits(self, least: tuple[int, int]) -> bool:
         return self.app.size.width >= least[0] and self.app.size.height >= least[1]

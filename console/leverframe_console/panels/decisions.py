@@ -116,7 +116,7 @@ class Decisions(Panel[Any]):
 
     def _note(self, row: Any) -> Cell:
         if "asks" not in row:
-            return row["text"], "italic"
+            return row["text"].removeprefix(f"The breaker of {row.get('plugin')}/"), "italic"
         return self.view.subject({**row, "subject": row["text"].partition(": ")[2]})
 
     def _look_ahead(self) -> None:

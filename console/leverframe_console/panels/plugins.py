@@ -21,23 +21,23 @@ class Plugins(Panel[PluginStatus]):
         Column("PLUGIN", 14, grow=1),
         Column("MODE", 8),
         Column("RISK", 8),
-        Column("VERSION", 7, drop=1),
+        Column("VERSION", 10, drop=1),
         Column("DECLARES", 12, grow=4, drop=2),
     )
 
     def listed(self) -> Sequence[PluginStatus]:
-        return self.view.status["plugins"]
+        return sorted(self.view.status["plugins"], key=self._is_spare)
 
     def key(self, row: PluginStatus) -> str:
         return row["name"]
 
     def cells(self, row: PluginStatus) -> Sequence[Cell]:
-        hooks = row["hooks"]
+        hooks, mode = row["hooks"], self.view.mode(Target(row["name"]), row["mode"])
         held = {"mandatory" for hook in hooks if hook["mandatory"]} | {h["effect"] for h in hooks}
         declares = ", ".join(word for word in _STRONGEST_FIRST if word in held)
         return (
             row["name"],
-            wording.MODES[self.view.mode(Target(row["name"]), row["mode"])],
+            ("○ off", "dim") if self._is_spare(row) else wording.MODES[mode],
             wording.RISKS[row["risk"]],
             (row["version"], "dim"),
             ("! failed to load", "bold red") if row["problem"] else self._pending(row, declares),
@@ -58,3 +58,8 @@ class Plugins(Panel[PluginStatus]):
 
     def preview(self, row: PluginStatus, width: int) -> Rows:
         return summaries.plugin(self.view, row, width)
+
+    def _is_spare(self, row: PluginStatus) -> bool:
+        """Off by default, and not by a switch. That is no cause for alarm."""
+        switched = (switch["plugin"] in ("", row["name"]) for switch in self.view.lowered)
+        return row["mode"] == "off" and not any(switched)

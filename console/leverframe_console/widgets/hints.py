@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from rich.text import Text
 from textual import events
@@ -19,7 +20,7 @@ class Hint:
     """Run on the screen when the hint is clicked."""
     colour: str = "blue"
 
-    @property
+    @cached_property
     def text(self) -> Text:
         if not self.action:
             return plain((f" {self.key} {self.word} ", "dim"))
@@ -35,8 +36,9 @@ class Hints(Lines):
         self._last = last
 
     def show(self, hints: Sequence[Hint]) -> None:
-        self._hints = hints
-        self.redraw()
+        if hints != self._hints:
+            self._hints = hints
+            self.redraw()
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._rows(width))

@@ -5,8 +5,8 @@ import time
 
 from leverframe import Context, ToolResult
 
-CYCLE_S, OUTAGE_S = 55, 10
-GOOD_POSTS_AT_FIRST = 4
+CYCLE_S, OUTAGE_S = 60, 16
+GOOD_POSTS_AT_FIRST = 12
 _posts = itertools.count()
 _LOADED = time.monotonic()
 

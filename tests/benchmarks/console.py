@@ -1,0 +1,170 @@
+"""The real console on a pseudo-terminal at 120x36, over a journal of a million decisions.
+
+A key is timed from its byte going in to the text that answers it coming out. It needs Linux.
+"""
+
+import contextlib
+import http.client
+import itertools
+import json
+import multiprocessing
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from leverframe.client import launch
+from leverframe.client.control import Control
+from leverframe.client.door import HookDoor
+from leverframe.client.home import Home
+from leverframe.journal import schema
+from tests.console.terminal import Terminal
+from tests.support import payloads
+from tests.support.process import LEVERFRAME, send
+
+DECISIONS, PER_SECOND, SESSIONS = 1_000_000, 500, 10
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    def compose(self):
+        yield Static("Sessions")
+Empty().run()
+"""
+# Each is a key, and text that only its answer paints.
+ROUNDS = {
+    "move the cursor": ("5", [("j", "Phase "), ("k", "Phase tool.call.before")]),
+    "hold or follow": ("4", [("k", "held"), ("f", "following")]),
+    "change panel": ("4", [("6", "Manifest "), ("1", "Session ")]),
+    "open or close why": ("4", [("\r", "Verdict"), ("\x03", "SUBJECT")]),
+}
+
+
+def main():
+    kept = dict(os.environ)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.clear()
+        os.environ.update(HOME=folder, PATH="/usr/bin:/bin", LANG="C.UTF-8")
+        home = Home.find()
+        try:
+            fill(home, folder)
+            first_paint()
+            with Terminal(LEVERFRAME) as terminal:
+                terminal.wait_for("following")
+                idle(terminal)
+                under_load(terminal, home, folder)
+        finally:
+            launch.stop(home)
+            os.environ.clear()
+            os.environ.update(kept)
+
+
+def call(number, folder):
+    command = f"grep -rn TODO{number} src | head"
+    return payloads.bash(command, cwd=folder, session=f"agent-{number % SESSIONS}")
+
+
+def fill(home, folder):
+    """Real decisions of the default plugins, repeated."""
+    home.prepare()
+    home.config.write_text("[journal]\nmax_mb = 10000\n")
+    launch.start(home)
+    for number in range(200):
+        send(home, call(number, folder))
+    launch.stop(home)
+    with contextlib.closing(schema.open_for_writing(home.journal)) as db:
+        fields = "time, kind, session, body, detail"
+        real = db.execute(f"SELECT {fields} FROM records WHERE kind = 'decision'").fetchall()
+        last, digest = db.execute("SELECT id, hash FROM records ORDER BY id DESC").fetchone()
+        db.execute("BEGIN")
+        for id, row in zip(range(last + 1, last + 1 + DECISIONS), itertools.cycle(real)):
+            digest = schema.link(digest, id, *row)
+            insert = f"INSERT INTO records (id, {fields}, hash) VALUES (?, ?, ?, ?, ?, ?, ?)"
+            db.execute(insert, (id, *row, digest))
+        db.execute("COMMIT")
+    launch.start(home)
+
+
+def first_paint():
+    programs = {"an empty Textual app": (sys.executable, "-c", EMPTY_APP), "ours": (LEVERFRAME,)}
+    times = {name: [] for name in programs}
+    for _ in range(11):
+        for name, argv in programs.items():
+            started = time.perf_counter()
+            with Terminal(*argv) as terminal:
+                terminal.wait_for("Sessions")
+                times[name].append(time.perf_counter() - started)
+    empty, ours = (statistics.median(each) * 1000 for each in times.values())
+    print(
+        f"  first paint        {ours:.0f} ms, {ours / empty:.2f} of an empty app's {empty:.0f} ms"
+    )
+
+
+def idle(terminal):
+    drain(terminal, 6)
+    print(f"  idle               {share_of_core(terminal, 15):.1%} of a core")
+
+
+def under_load(terminal, home, folder):
+    agents = multiprocessing.Process(target=post_steadily, args=(home, folder))
+    agents.start()
+    try:
+        drain(terminal, 10)
+        started, first = time.monotonic(), Control(home).call("status")["last_record"]
+        before_mb = resident_mb(terminal)
+        print(f"  under load         {share_of_core(terminal, 5):.0%} of a core")
+        for name, (panel, keys) in ROUNDS.items():
+            terminal.send(panel)
+            times = sorted(time_key(terminal, *key) for key in keys * 20)
+            print(f"  {name:18} median {statistics.median(times):.0f} ms, worst {times[-1]:.0f} ms")
+        drain(terminal, 15)
+        count = Control(home).call("status")["last_record"] - first
+        print(f"  memory             {before_mb:.0f} MB, then {resident_mb(terminal):.0f} MB")
+        print(
+            f"  meanwhile          {count:,} records, {count / (time.monotonic() - started):.0f}/s"
+        )
+    finally:
+        agents.kill()
+        agents.join()
+
+
+def post_steadily(home, folder):
+    door, started = HookDoor.of(home), time.monotonic()
+    link = http.client.HTTPConnection("127.0.0.1", door.port)
+    for number in itertools.count():
+        time.sleep(max(0, started + number / PER_SECOND - time.monotonic()))
+        body, headers = json.dumps(call(number, folder)), {"Authorization": f"Bearer {door.token}"}
+        link.request("POST", "/leverframe/claude/PreToolUse", body.encode(), headers)
+        link.getresponse().read()
+
+
+def time_key(terminal, key, answer):
+    drain(terminal, 0.17)
+    started = time.perf_counter()
+    terminal.send(key)
+    terminal.wait_for(answer)
+    return (time.perf_counter() - started) * 1000
+
+
+def drain(terminal, seconds):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        terminal.read(0.01)
+        terminal.output = b""
+
+
+def share_of_core(terminal, seconds):
+    def used_s():
+        fields = Path(f"/proc/{terminal.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    before = used_s()
+    drain(terminal, seconds)
+    return (used_s() - before) / seconds
+
+
+def resident_mb(terminal):
+    pages = int(Path(f"/proc/{terminal.process.pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
