@@ -48,6 +48,15 @@ class View:
         self.sessions = {session["id"]: session for session in status["sessions"]}
         if len(self._last_calls) > 2 * len(self.sessions) + _CALLS_AHEAD:
             self._last_calls = {k: v for k, v in self._last_calls.items() if k in self.sessions}
+        off = [wording.target(switch) for switch in self.lowered if switch["mode"] == "off"]
+        self.spare = {
+            plugin["name"]
+            for plugin in status["plugins"]
+            if plugin["mode"] == "off"
+            and not any(each.plugin == plugin["name"] or each == Target() for each in off)
+            and not all(Target(phase=hook["phase"]) in off for hook in plugin["hooks"])
+        }
+        """The plugins that are off by default, and not by a switch. They are listed last."""
         folders = {id: os.path.basename(each["project"]) for id, each in self.sessions.items()}
         sharing = Counter(folders.values())
         self._names = {

@@ -94,3 +94,16 @@ async def test_everything_is_switched_off_and_the_warning_shows_at_any_size(serv
         await operator.sees("UNPROTECTED", "guard is off")
 
         assert switches(served) == [("everything", "off", "", 1800)]
+
+
+async def test_a_plugin_that_is_off_by_default_is_listed_last_until_space_starts_it(served):
+    await served.plugin("extra", hook(lambda call, ctx: None), on_by_default=False)
+    await served.plugin("usual", hook(lambda call, ctx: None))
+    async with console(served.home) as operator:
+        await operator.select("plugins", "extra")
+        assert operator.board.current.find("extra") > operator.board.current.find("usual")
+        assert "OFF" not in operator.screen
+
+        await operator.press("space")
+        await served.bash()
+        assert ("extra", "ok") in served.runs()

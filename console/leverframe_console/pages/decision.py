@@ -167,7 +167,7 @@ def _order(view: View, runs: Sequence[HookRun], width: int) -> Rows:
         places = [place for place, hook in enumerate(chain) if target_of(hook) in involved]
         for hook in chain[places[0] : places[-1]] if places else ():
             name = fitted(plain(f"  {hook['plugin']}/{hook['hook']}"), _name_width(width))
-            absent = "" if target_of(hook) in involved else " (it was not called for this event)"
+            absent = "" if target_of(hook) in involved else " (not called for this event)"
             reason = (hook["why_before_next"] + absent, "dim")
             yield from wrapped(width, reason, lead=f"{name.plain} ")
 

@@ -52,13 +52,14 @@ def phase(view: View, row: PhaseStatus, width: int) -> Rows:
     if times and times.failures:
         yield from field(width, "Failures", (f"{times.failures:,} hook calls", "red"))
     means = dict(times.summary.plugins) if times else {}
-    hooks = view.hooks(Target(phase=row["name"]))
+    every = view.hooks(Target(phase=row["name"]))
+    hooks = [hook for hook in every if hook["plugin"] not in view.spare]
     # Observers run after the reply, and take none of the phase's time.
     hooks.sort(key=lambda hook: hook["effect"] == "observe")
     if hooks:
         yield from wrapped(width, ("Its plugins in order, with mean times", "dim"))
     else:
-        yield from wrapped(width, ("No plugin has a hook here.", "dim"))
+        yield from wrapped(width, ("No plugin in use has a hook here.", "dim"))
     for plugin in dict.fromkeys(hook["plugin"] for hook in hooks):
         mean_ms = means.get(plugin, 0)
         bar = "━" * round((width - 27) * mean_ms / max(means.values())) if mean_ms else ""

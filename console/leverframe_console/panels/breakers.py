@@ -26,7 +26,11 @@ class Breakers(Panel[BreakerStatus]):
     def listed(self) -> Sequence[BreakerStatus]:
         return sorted(
             self.view.status["breakers"],
-            key=lambda row: (row["state"] == "closed", not row["last_error"]),
+            key=lambda row: (
+                row["state"] == "closed",
+                not row["last_error"],
+                row["plugin"] in self.view.spare,
+            ),
         )
 
     def update(self) -> None:

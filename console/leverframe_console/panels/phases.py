@@ -28,11 +28,14 @@ class Phases(Panel[PhaseStatus]):
 
     def listed(self) -> Sequence[PhaseStatus]:
         """The order depends on the plugins and not on the traffic, so rows keep still."""
+        status, spare = self.view.status, self.view.spare
+        plugins = (plugin for plugin in status["plugins"] if plugin["name"] not in spare)
+        self._used = {hook["phase"] for plugin in plugins for hook in plugin["hooks"]}
         return sorted(
-            self.view.status["phases"],
+            status["phases"],
             key=lambda row: (
                 not row["hosts"],
-                not row["hooks"],
+                row["name"] not in self._used,
                 not row["name"].startswith("tool."),
             ),
         )
@@ -43,7 +46,7 @@ class Phases(Panel[PhaseStatus]):
     def cells(self, row: PhaseStatus) -> Sequence[Cell]:
         mode = self.view.mode(Target(phase=row["name"]), row["mode"])
         word, style = wording.MODES[mode]
-        name = (row["name"], "" if row["hooks"] and row["hosts"] else "dim")
+        name = (row["name"], "" if row["name"] in self._used and row["hosts"] else "dim")
         title: Cell = [(word[:2] if mode == "on" else f"{word} ", style), name]
         times = self.view.timings.of(self.view.scope).get(row["name"])
         if times is None:

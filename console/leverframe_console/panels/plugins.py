@@ -26,7 +26,7 @@ class Plugins(Panel[PluginStatus]):
     )
 
     def listed(self) -> Sequence[PluginStatus]:
-        return sorted(self.view.status["plugins"], key=self._is_spare)
+        return sorted(self.view.status["plugins"], key=lambda row: row["name"] in self.view.spare)
 
     def key(self, row: PluginStatus) -> str:
         return row["name"]
@@ -37,7 +37,7 @@ class Plugins(Panel[PluginStatus]):
         declares = ", ".join(word for word in _STRONGEST_FIRST if word in held)
         return (
             row["name"],
-            ("○ off", "dim") if self._is_spare(row) else wording.MODES[mode],
+            ("○ off", "dim") if row["name"] in self.view.spare else wording.MODES[mode],
             wording.RISKS[row["risk"]],
             (row["version"], "dim"),
             ("! failed to load", "bold red") if row["problem"] else self._pending(row, declares),
@@ -58,8 +58,3 @@ class Plugins(Panel[PluginStatus]):
 
     def preview(self, row: PluginStatus, width: int) -> Rows:
         return summaries.plugin(self.view, row, width)
-
-    def _is_spare(self, row: PluginStatus) -> bool:
-        """Off by default, and not by a switch. That is no cause for alarm."""
-        switched = (switch["plugin"] in ("", row["name"]) for switch in self.view.lowered)
-        return row["mode"] == "off" and not any(switched)
