@@ -15,6 +15,7 @@ from leverframe.core.values import encode
 Activity = Literal["idle", "running", "ended"]
 
 MAX_WAITING = 32
+MAX_LATCHED = 1000
 MAX_BADGE = 24
 _ACTIVITY: Mapping[str, Activity] = {
     "session.start": "idle",
@@ -68,18 +69,18 @@ class Session:
     """The openings of the prompts that the host has scheduled for itself."""
     summary: str = ""
     """A compaction's summary, until the event that it belongs to arrives."""
-    transcripts: dict[str, Any] = field(default_factory=dict)
-    """How far each of the host's transcripts has been read for usage."""
 
     @classmethod
     def restore(cls, saved: Mapping[str, Any]) -> "Session":
         tallies = tuple(Tally(**tally) for tally in saved["usage"]["tallies"])
-        nested = {
+        nested: dict[str, Any] = {
             "usage": Usage(**saved["usage"] | {"tallies": tallies}),
             "abort": saved["abort"] and Stance(**saved["abort"]),
             "waiting": [Directive(**directive) for directive in saved["waiting"]],
         }
-        return cls(**{**saved, **nested})
+        # Another version of Leverframe may have saved it.
+        known = {name: saved[name] for name in saved.keys() & cls.__dataclass_fields__.keys()}
+        return cls(**known | nested)
 
     @property
     def run(self) -> str:
@@ -151,7 +152,7 @@ class Session:
             return None
         self.waiting.remove(directive)
         if directive.once:
-            self.latched.append(_latch(directive))
+            self.latched = [*self.latched, _latch(directive)][-MAX_LATCHED:]
         if forcing:
             self.forced_turns[agent] = self.forced_turns.get(agent, 0) + 1
         return directive

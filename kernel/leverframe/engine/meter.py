@@ -15,8 +15,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from leverframe.core.arrival import LARGE_BYTES, Arrival
+from leverframe.core.outcome import KERNEL
 from leverframe.core.session import Session
 from leverframe.core.usage import Reading, Usage
+from leverframe.engine.store import SessionValues
 from leverframe.hosts.known import ADAPTERS
 from leverframe.runners.pool import Pool
 
@@ -32,8 +34,10 @@ class _Backlog:
 
 
 class Meter:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, values: SessionValues) -> None:
         self._session = session
+        self._values = values
+        """Holds each agent's cursor. Unlike the session, it is saved only where it changes."""
         self._lock = threading.Lock()
         """Keeps the counts and the cursors in step, for a hook that peeks from a thread."""
         self._behind: dict[str, _Backlog] = {}
@@ -49,11 +53,11 @@ class Meter:
         deadline = time.monotonic() + PATIENCE_S
         try:
             while True:
-                arrival, cursor = backlog.latest, session.transcripts.get(agent)
+                arrival, cursor = backlog.latest, self._values.read(KERNEL, agent)
                 reading = await pool.run(functools.partial(_read, arrival, cursor))
                 with self._lock:
+                    self._values.write(KERNEL, agent, reading.cursor)
                     session.usage = _after(session.usage, reading, agent)
-                    session.transcripts[agent] = reading.cursor
                 if reading.current:
                     self._stalled.discard(agent)
                     backlog.turns, deadline = 1, time.monotonic() + PATIENCE_S
@@ -93,7 +97,7 @@ class Meter:
 
     def _counted(self, agent: str) -> tuple[Usage, Any]:
         with self._lock:
-            return self._session.usage, self._session.transcripts.get(agent)
+            return self._session.usage, self._values.read(KERNEL, agent)
 
 
 def _read(arrival: Arrival, cursor: Any) -> Reading:

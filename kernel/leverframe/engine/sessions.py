@@ -37,7 +37,7 @@ class LiveSession:
     """Whether `history` has been rebuilt from the journal."""
 
     def __post_init__(self) -> None:
-        self.meter = Meter(self.state)
+        self.meter = Meter(self.state, self.values)
 
     def wake(self) -> None:
         """Have the calls that a pause holds look at the session again."""

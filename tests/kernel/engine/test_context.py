@@ -159,3 +159,14 @@ async def test_an_artifact_is_masked_and_belongs_to_the_decision(bench, inside):
     assert path.read_text().startswith("token [")
     assert key not in path.read_text()
     assert bench.last["artifacts"] == [path.name]
+
+
+async def test_a_session_that_another_version_saved_keeps_its_abort(bench):
+    await bench.bash()
+    await bench.controls.abort("s1")
+    bench.kernel.journal.db.execute(
+        "UPDATE state SET value = json_set(value, '$.novelty', 1) WHERE key = 'session'"
+    )
+    await bench.restart()
+
+    assert (await bench.bash()).ends_run

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from leverframe import Tally, contribute
+from leverframe.core.values import encode
 from leverframe.engine import meter
 from tests.support.bench import hook, until
 from tests.support.transcript import Turns
@@ -80,3 +81,19 @@ async def test_a_compaction_makes_the_size_of_the_context_unknown(bench):
     await bench.event("SessionStart", source="compact")
 
     assert usage(bench).context_tokens == 0
+
+
+async def test_what_each_decision_saves_does_not_grow_with_the_subagents(bench):
+    def saved_bytes():
+        return len(encode(bench.kernel.sessions.get("s1").state))
+
+    await Turns(bench, agent="first").turn(input_tokens=1)
+    before = saved_bytes()
+    helpers = [Turns(bench, agent=f"a{number}") for number in range(50)]
+    for helper in helpers:
+        await helper.turn(input_tokens=1)
+    await bench.restart()
+    await helpers[0].turn(input_tokens=1)
+
+    assert usage(bench).input_tokens == 52
+    assert saved_bytes() < before + 50
