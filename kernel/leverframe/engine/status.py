@@ -124,7 +124,8 @@ def _plugin(plugin: Plugin, roster: Roster, board: Board) -> status.PluginStatus
 
 def _hook(hook: Hook, roster: Roster, board: Board) -> status.HookStatus:
     chain = roster.by_phase[hook.phase.name]
-    place = chain.index(hook) + 1
+    place, dormant = chain.index(hook) + 1, roster.dormant(board)
+    after = next((each for each in chain[place:] if each.plugin not in dormant), None)
     return status.HookStatus(
         plugin=hook.plugin,
         hook=hook.name,
@@ -135,7 +136,7 @@ def _hook(hook: Hook, roster: Roster, board: Board) -> status.HookStatus:
         mode=roster.mode(hook, board),
         on_failure=failure_policy(hook),
         order=place,
-        why_before_next=hook.why_before(chain[place]) if place < len(chain) else "",
+        why_before_next=hook.why_before(after) if after else "",
     )
 
 
