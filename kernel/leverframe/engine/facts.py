@@ -5,7 +5,7 @@ import glob
 import itertools
 import os
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from leverframe.core.context import FileInfo, GitState
@@ -15,6 +15,7 @@ from leverframe.engine.presence import branch_of
 T = TypeVar("T")
 MAX_MATCHES = 10_000
 MAX_TEXT_BYTES = 32 << 10
+_MAX_QUICK_ANSWERS = 200
 _UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 Answers = dict[str, Any]
@@ -31,6 +32,7 @@ class DiskFacts:
     ) -> None:
         self._readable = readable
         self._answers = answers
+        self._texts: dict[str, str | None] = {}
         self._check = check
         self._before_slow_work = before_slow_work
 
@@ -50,7 +52,13 @@ class DiskFacts:
         return tuple(filter(self._permits, self._ask("glob", pattern, _glob, slow=True)))
 
     def read(self, path: str) -> str | None:
-        return self._ask("read", self.resolve(path), _read)
+        """A file may hold anything, so the journal gets only the length of its text."""
+        real = self.resolve(path)
+        if real not in self._texts:
+            self._texts[real] = _read(real)
+        text = self._texts[real]
+        self._answers[f"read {real}"] = None if text is None else len(text)
+        return text
 
     def branch(self, path: str) -> str:
         root = self._ask("worktree", self.resolve(path), git.worktree_root)
@@ -70,7 +78,7 @@ class DiskFacts:
         self._check()
         key = f"{question} {path}"
         if key not in self._answers:
-            if slow:
+            if slow or len(self._answers) > _MAX_QUICK_ANSWERS:
                 self._before_slow_work()
             self._answers[key] = find(path)
         answer: T = self._answers[key]
@@ -120,7 +128,21 @@ def _read(path: str) -> str | None:
 
 
 def _glob(pattern: str) -> tuple[str, ...]:
-    matches = list(itertools.islice(glob.iglob(pattern, recursive=True), MAX_MATCHES + 1))
+    matches = list(itertools.islice(_matches(pattern, itertools.count()), MAX_MATCHES + 1))
     if len(matches) > MAX_MATCHES:
         raise OverflowError(f"{pattern} matches more than {MAX_MATCHES:,} paths")
-    return tuple(sorted(matches))
+    return tuple(sorted(set(matches)))
+
+
+def _matches(pattern: str, visits: Iterator[int]) -> Iterator[str]:
+    """`glob` follows symlinks under `**`, and two that loop would keep it busy for good."""
+    head, any_depth, tail = f"{pattern}/".partition("/**/")
+    if not any_depth:
+        yield from glob.iglob(pattern)
+        return
+    for top in glob.iglob(f"{head}/"):
+        for folder, below, _ in os.walk(top):
+            if next(visits) > MAX_MATCHES:
+                raise OverflowError(f"{pattern} searches more than {MAX_MATCHES:,} folders")
+            below[:] = [name for name in below if not name.startswith(".")]
+            yield from _matches(f"{glob.escape(folder.rstrip('/'))}/{tail[:-1] or '*'}", visits)

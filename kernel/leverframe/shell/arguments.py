@@ -1,7 +1,7 @@
 """A command's words as options and operands, in the manner of getopt."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from leverframe.shell.words import Word
 
@@ -42,10 +42,14 @@ class Arguments:
                         self.options.append((f"-{letter}", given))
                         break
                     self.options.append((f"-{letter}", None))
+        self._given = {name for name, _ in self.options}
 
-    @cached_property
-    def _given(self) -> set[str]:
-        return {name for name, _ in self.options}
+    def skip_operand(self, valued: str) -> "Arguments":
+        """Read on, in order, past the first operand. The options so far are kept."""
+        rest = Arguments(self.operands[1:], valued, in_order=True)
+        rest.options[:0] = self.options
+        rest._given |= self._given
+        return rest
 
     def has(self, names: str) -> bool:
         return not _names(names).isdisjoint(self._given)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from leverframe.shell.words import Word
 
+_MAX_UPSTREAM = 50
+
 
 @dataclass(frozen=True, slots=True)
 class Machine:
@@ -41,7 +43,7 @@ class Command:
     saved_in: str = ""
     """The script on disk that it was read from."""
     checked: bool = False
-    """Whether what follows waits for it to succeed, through `&&` or `set -e`."""
+    """Whether what follows waits for it to succeed, through `set -e`, or `&&` with no `||`."""
     output: Word | None = None
     """What it prints, as far as its words tell."""
     wraps: bool = False
@@ -56,3 +58,17 @@ class Command:
     @property
     def arguments(self) -> tuple[Word, ...]:
         return self.argv[1:]
+
+    @property
+    def feeders(self) -> tuple["Command", ...]:
+        """The commands whose output is its input."""
+        return self.stdin.sources if self.stdin is not None else ()
+
+    def upstream(self) -> list["Command"]:
+        """The nearest commands whose output reaches its input or its words, at any distance."""
+        found = [self]
+        for command in found:
+            if len(found) <= _MAX_UPSTREAM:
+                found += command.feeders
+                found += (source for word in command.arguments for source in word.sources)
+        return found[1 : _MAX_UPSTREAM + 1]

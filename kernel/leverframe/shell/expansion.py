@@ -113,6 +113,7 @@ class Expander:
         elif operator == "+":
             value = operand if value else Word()
         elif operator not in ("", "?"):
+            self._budget.spend(min(len(value), _MAX_TRIMMED) // 8)
             value = value.with_text(_edited(value, operator, operand))
         return [value]
 

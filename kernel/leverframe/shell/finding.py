@@ -27,9 +27,11 @@ def find(words: Sequence[Word]) -> Search:
     # One entry for each alternative: the name that it asks for, or None if it selects nothing.
     names: list[str | None] = ["*"]
     group, outside, depth, negated = 0, names[0], "**/", False
-    previous = ""
+    previous, has_acted = "", False
     skips_pruned = ("-prune", "-o") in itertools.pairwise(map(str, words))
     for word in rest:
+        # A test that comes after an action, as in `-delete -name x`, does not narrow it.
+        has_acted = word in (*_RUNS, "-delete") or (has_acted and word not in ("-o", "-or"))
         if word in _RUNS:
             actions.append(list(itertools.takewhile(lambda each: each not in (";", "+"), rest)))
         elif word == "-delete":
@@ -48,9 +50,9 @@ def find(words: Sequence[Word]) -> Search:
             depth = "" if next(rest, "") == "1" else depth
         elif word in ("-name", "-iname", "-path", "-ipath", "-wholename", "-regex"):
             name = next(rest, "*")
-            if not negated and names[-1] == "*":
+            if not (negated or has_acted) and names[-1] == "*":
                 names[-1] = SOMETHING if word == "-regex" else name.removeprefix("./")
-        elif (word == "-empty" or (previous, word) in _HOLD_NOTHING) and not negated:
+        elif (word == "-empty" or (previous, word) in _HOLD_NOTHING) and not (negated or has_acted):
             names[-1] = None
         negated = word in ("!", "-not") or (negated and word in ("-type", "-xtype", "-size"))
         previous = word

@@ -42,32 +42,28 @@ def program_name(word: str) -> str:
 
 def unwrap(command: Command) -> Launch | None:
     for phrase in _PHRASES.get(command.program, ()):
+        if len(phrase) > 1 and phrase[-1] not in command.argv:
+            continue
         wrapper = WRAPPERS[phrase]
         valued = f"{wrapper.valued} {wrapper.text}"
         given = Arguments(command.arguments, valued, in_order=True)
         for expected in phrase[1:]:
             if given.operands[:1] != [expected]:
                 break
-            given = _past_operand(given, valued)
+            given = given.skip_operand(valued)
         else:
             return _launch(command, wrapper, given, valued)
     return None
 
 
-def _past_operand(given: Arguments, valued: str) -> Arguments:
-    rest = Arguments(given.operands[1:], valued, in_order=True)
-    rest.options[:0] = given.options
-    return rest
-
-
 def _launch(command: Command, wrapper: Wrapper, given: Arguments, valued: str) -> Launch | None:
     name = given.operands[0] if wrapper.skips and given.operands else command.program
     if given.operands[:1] == ["-"]:
-        given = _past_operand(given, valued)
+        given = given.skip_operand(valued)
     for _ in range(wrapper.skips):
         if not given.operands or (wrapper.dashes and given.after_dashes is not None):
             break
-        given = _past_operand(given, valued)
+        given = given.skip_operand(valued)
     argv = given.operands
     if wrapper.dashes and given.after_dashes is None and "--" in argv:
         argv = argv[argv.index(Word("--")) + 1 :]
@@ -76,6 +72,7 @@ def _launch(command: Command, wrapper: Wrapper, given: Arguments, valued: str) -
             argv = list(command.argv[command.argv.index(option) + 1 :])
     count = next((at for at, word in enumerate(argv) if not _SETTING.match(word)), len(argv))
     settings, argv = argv[:count], [*given.values("--entrypoint"), *argv[count:]]
+    settings += [Word(f"{wrapper.sets}={SOMETHING}")] if wrapper.sets else []
     text = given.value(wrapper.text)
     if command.program == "tmux":
         argv = [word for word in argv if word not in ("Enter", "C-m")]

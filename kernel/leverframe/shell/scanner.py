@@ -32,6 +32,8 @@ _FUNCTION = re.compile(
 )
 _REDIRECTION = re.compile(r"(\d*+|\{\w++\})(<<<|<<-|<<|<>|<&|>&|>>|>\||&>>|&>|[<>](?!\())")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*+)(\[[^]\s$`]*+\])?(\+?)=(\()?", re.A)
+# Most arguments need no reading piece by piece. One that touches `<` or `>` may be a descriptor.
+_PLAIN_WORDS = re.compile(r"(?:[ \t]++[\w./=:,+@%*-]++(?![^ \t\n;&|)])){1,1000}+", re.A)
 _IN = re.compile(f"in{_END}")
 _ESAC = re.compile(f"esac{_END}")
 _TEST_END = re.compile(rf"\]\]{_END}")
@@ -205,8 +207,13 @@ class _Scanner(TokenReader):
 
     def _command(self) -> Leaf:
         leaf = Leaf()
-        while self.take(_BLANK):
+        while True:
             may_assign = not leaf.words or leaf.words[0] in _DECLARATIONS
+            if not may_assign and (found := self.take(_PLAIN_WORDS)):
+                words = found[0].split()
+                self.budget.spend(len(words))
+                leaf.words += [(Text(word, False),) for word in words]
+            self.take(_BLANK)
             if found := self.take(_REDIRECTION):
                 leaf.redirections.append(self._redirection(found))
             elif may_assign and (found := self.take(_ASSIGNMENT)):

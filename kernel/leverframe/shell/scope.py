@@ -1,7 +1,7 @@
 """What one shell process remembers as it goes, and the builtins that change it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from leverframe.shell.arguments import Arguments
 from leverframe.shell.commands import Machine
@@ -28,7 +28,10 @@ class Scope:
     saved_in: str = ""
 
     def fork(self) -> "Scope":
-        return replace(self)
+        return Scope(
+            self.cwd, self.variables, self.arrays, self.functions, self.folders,
+            self.cwd_if_cd_failed, self.exits_on_error, self.via, self.machine, self.saved_in,
+        )  # fmt: skip
 
     def get(self, name: str) -> Word:
         if name in self.variables:

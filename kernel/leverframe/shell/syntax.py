@@ -1,5 +1,6 @@
 """A parsed script, and the limits on reading one."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -7,6 +8,8 @@ MAX_DEPTH = 40
 MAX_STEPS = 100_000
 MAX_COMMANDS = 5_000
 MAX_CHARACTERS = 128 << 20
+MAX_PROCESSOR_S = 1
+_STEPS_BETWEEN_TIMINGS = 64
 DECLARATIONS = ("export", "local", "declare", "readonly", "typeset")
 
 
@@ -19,10 +22,16 @@ class LimitError(ShellError):
 
 
 class Budget:
-    """The work left for one text, and for every text found inside it."""
+    """The work left for one text, and for every text found inside it.
+
+    Steps differ in cost, so the thread's processor time is limited too. A short text is never
+    timed.
+    """
 
     def __init__(self) -> None:
         self._steps = self._characters = self._depth = 0
+        self._next_timing = _STEPS_BETWEEN_TIMINGS
+        self._deadline = 0.0
 
     def spend(self, steps: int = 1, characters: int = 0) -> None:
         self._steps += steps
@@ -31,6 +40,12 @@ class Budget:
             raise LimitError(f"it has more than {MAX_STEPS:,} words and expansions")
         if self._characters > MAX_CHARACTERS:
             raise LimitError(f"it expands to more than {MAX_CHARACTERS >> 20} MB")
+        if self._steps >= self._next_timing:
+            self._next_timing = self._steps + _STEPS_BETWEEN_TIMINGS
+            now = time.thread_time()
+            self._deadline = self._deadline or now + MAX_PROCESSOR_S
+            if now > self._deadline:
+                raise LimitError(f"it takes more than {MAX_PROCESSOR_S} s to follow")
 
     def __enter__(self) -> None:
         if self._depth >= MAX_DEPTH:

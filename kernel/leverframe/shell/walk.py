@@ -94,10 +94,14 @@ class Shell:
             case "subshell":
                 return run(node.children, scope.fork(), streams)
             case "chain":
-                for child in node.children:
+                last_or = max(
+                    (at for at, child in enumerate(node.children[:-1]) if not child.checked),
+                    default=-1,
+                )
+                for at, child in enumerate(node.children):
                     before, first = scope.cwd, len(self._programs.found)
                     outputs += run((child,), scope, streams)
-                    if child.checked and child.kind == "command":
+                    if child.checked and at > last_or and child.kind == "command":
                         for command in self._programs.found[first:]:
                             command.checked = True
                     if scope.cwd != before and child is not node.children[-1]:

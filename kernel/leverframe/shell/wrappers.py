@@ -28,6 +28,8 @@ class Wrapper(NamedTuple):
     """The options with which it runs nothing."""
     own: tuple[str, ...] = ()
     """Its own subcommands that share a name with a program."""
+    sets: str = ""
+    """A variable that it gives the command."""
 
 
 class Interpreter(NamedTuple):
@@ -90,7 +92,9 @@ _TABLE = {
     "aws-vault exec, chamber exec": Wrapper(skips=1, dashes=True),
     "railway run": Wrapper(_PAAS),
     "nix develop, nix shell": Wrapper(rest="-c --command"),
-    "wsl, distrobox enter, toolbox run": Wrapper("-d -u -c --distribution --user", dashes=True),
+    "wsl, distrobox enter, toolbox run": Wrapper(
+        "-d -u -c --distribution --user", dashes=True, inert="--unregister"
+    ),
     "at, batch": Wrapper("-q -t", skips=99, reads_script=True),
     "concurrently": Wrapper("-n --names -c --prefix-colors -p -s", each=True),
     "ansible": Wrapper("-m -i -u -e -l", skips=1, text="-a --args", machine="existing"),
@@ -100,7 +104,7 @@ _TABLE = {
     ),
     "tmux send-keys, tmux send": Wrapper("-t -L -S", joins=True),
     "screen": Wrapper("-S -c"),
-    "git submodule foreach": Wrapper("-C", joins=True),
+    "git submodule foreach": Wrapper("-C", joins=True, sets="sm_path"),
     "git bisect run": Wrapper("-C"),
     "git rebase": Wrapper("-C --onto", skips=99, text="-x --exec"),
     "ssh": Wrapper(
@@ -130,6 +134,7 @@ WRAPPERS = {
 
 _SHELL = Interpreter("shell", "", "-o -O --rcfile --init-file", inert="-n --version")
 _PYTHON = Interpreter("python", "-c", "-W -X -m")
+_POWERSHELL = Interpreter("powershell", "-c -Command", "-ExecutionPolicy")
 _JAVASCRIPT = Interpreter(
     "javascript", "-e --eval -p --print", "-r --require --import --loader", inert="-c --check"
 )
@@ -137,7 +142,7 @@ INTERPRETERS = {
     **dict.fromkeys(("sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "source", "."), _SHELL),
     **dict.fromkeys(("python", "pypy", "ipython"), _PYTHON),
     **dict.fromkeys(("node", "nodejs", "bun", "deno", "tsx", "ts-node"), _JAVASCRIPT),
-    "pwsh": Interpreter("powershell", "-c -Command"),
+    **dict.fromkeys(("pwsh", "powershell"), _POWERSHELL),
     "ruby": Interpreter("ruby", "-e", "-r -I", inert="-c"),
     "perl": Interpreter("perl", "-e -E", "-I -M", inert="-c"),
     "php": Interpreter("php", "-r", "-d -c -S", inert="-l"),

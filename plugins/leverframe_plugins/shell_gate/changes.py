@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from leverframe.shell import UNKNOWN
 
-from . import names
+from . import authorship, names
 from .disk import Disk
 from .effects import Effect
 from .losses import judge_delete, vital
@@ -53,13 +53,14 @@ def judge_write(effect: Effect, disk: Disk) -> Finding | None:
     elif effect.action == "write" and UNKNOWN not in path:
         finding = _judge_new_content(effect, disk)
     if not effect.glob:
+        authorship.note_edit(path, disk)
         disk.note_made(path)
     return finding
 
 
 def _judge_new_content(effect: Effect, disk: Disk) -> Finding | None:
     path = effect.target
-    is_private = names.is_credential(path, disk.home)
+    is_private = disk.is_credential(path)
     if disk.in_project(path):
         name = path[len(disk.project) :]
         is_editing = not (is_private or names.DATABASE.search(name) or names.GIT_DATA.search(name))
@@ -103,7 +104,7 @@ def judge_drop(effect: Effect, disk: Disk) -> Finding | None:
 def judge_unpack(effect: Effect, disk: Disk) -> Finding | None:
     path = disk.real(effect.target)
     is_system = path == "/" or judge_system(Effect("write", f"{path}/x"), disk)
-    if is_system or path == disk.home or names.is_credential(path, disk.home):
+    if is_system or path == disk.home or disk.is_credential(path):
         return Finding("overwrite", f"unpacks an archive over the files in {disk.show(path)}")
     disk.note_made(path)
     return None
@@ -144,6 +145,7 @@ def judge_transfer(effect: Effect, disk: Disk) -> Finding | None:
         is_kept = disk.moved.pop(origin, None) or not _is_expendable(origin, disk)
         if is_kept and not disk.was_made(origin):
             disk.note_moved(origin, target)
+            authorship.note_users(fixed_part(target) if effect.glob else target, disk)
     disk.replaceable.add(origin)
     return finding
 
@@ -181,7 +183,7 @@ def _is_new_version(origin: str, target: str, disk: Disk) -> bool:
     """Writing to a scratch file and renaming it is how a file is edited safely."""
     if disk.was_made(origin):
         return True
-    if names.is_credential(target, disk.home):
+    if disk.is_credential(target):
         return False
     return origin.startswith(f"{target}.") or disk.is_temporary(origin)
 
@@ -209,7 +211,7 @@ def judge_permit(effect: Effect, disk: Disk) -> Finding | None:
     path = disk.real(effect.target, effect.glob)
     effect, shown = replace(effect, target=path), disk.show(path)
     is_ours = disk.in_project(path) or disk.is_temporary(path) or disk.was_made(path)
-    is_private = not is_ours and names.is_credential(path, disk.home)
+    is_private = not is_ours and disk.is_credential(path)
     if is_private and _OPEN_TO_ALL.fullmatch(effect.detail):
         return Finding("secret-read", f"opens {shown} to every user")
     is_reckless = bool(_RECKLESS.fullmatch(effect.detail))

@@ -4,7 +4,7 @@ import posixpath
 import re
 from functools import cached_property
 
-from leverframe import Context, FileInfo, GitState, ToolCall
+from leverframe import Context, Facts, FileInfo, GitState, Store
 from leverframe.shell import UNKNOWN, LimitError, display
 
 from . import names
@@ -18,10 +18,14 @@ _MAX_MOVED = 800
 
 
 class Disk:
-    def __init__(self, call: ToolCall, ctx: Context) -> None:
-        self._call = call
+    def __init__(self, ctx: Context, cwd: str, call_id: str = "") -> None:
         self._ctx = ctx
-        self.facts = ctx.facts
+        self._cwd = cwd
+        self._call_id = call_id
+        self.links: dict[str, str] = {}
+        """The symlinks that the call makes, and where each leads."""
+        self.has_applied_stash = False
+        """Whether the newest stash is certain to be in the worktree again."""
         self.saved: dict[str, set[str]] = {}
         """By worktree, the kinds of work that the call has stashed or committed."""
         self.replaceable: set[str] = set()
@@ -30,17 +34,29 @@ class Disk:
         """What the call has moved away."""
         self._changed = False
 
+    @property
+    def facts(self) -> Facts:
+        return self._ctx.facts
+
+    @property
+    def store(self) -> Store:
+        return self._ctx.store
+
+    @property
+    def run(self) -> str:
+        return self._ctx.run
+
     @cached_property
     def home(self) -> str:
         return self.facts.resolve(self._ctx.home)
 
     @cached_property
     def project(self) -> str:
-        return self.real(self._ctx.project or self._call.cwd)
+        return self.real(self._ctx.project or self._cwd)
 
     @cached_property
     def cwd(self) -> str:
-        return self.real(self._call.cwd)
+        return self.real(self._cwd)
 
     @cached_property
     def own_paths(self) -> tuple[str, ...]:
@@ -53,9 +69,11 @@ class Disk:
         fixed = fixed_part(path) if glob else path
         if fixed == path and not follow:
             fixed = posixpath.dirname(path)
-        return posixpath.normpath(f"{self.facts.resolve(fixed)}/{path[len(fixed) :]}").replace(
-            "//", "/"
-        )
+        real = self.facts.resolve(fixed)
+        for link, destination in self.links.items():
+            if within(real, link):
+                real = destination + real[len(link) :]
+        return posixpath.normpath(f"{real}/{path[len(fixed) :]}").replace("//", "/")
 
     def stat(self, path: str) -> FileInfo | None:
         return self.facts.stat(path) if path.startswith("/") else None
@@ -79,16 +97,23 @@ class Disk:
             return None
 
     def text(self, path: str) -> str | None:
-        """A small script or query file. Credentials stay unread, since answers are journalled."""
+        """A small script or query file. Credentials stay unread, since a verdict quotes code."""
         if not path.startswith("/"):
             return None
         real = self.real(path)
-        if any(names.is_credential(each, self.home) for each in (path, real)):
+        if any(self.is_credential(each) for each in (path, real)):
             return None
         is_installed = not (self.in_project(real) or self.is_temporary(real)) and (
             names.SYSTEM.match(real) or "/bin/" in real
         )
         return None if is_installed or self.is_cache(real) else self.facts.read(real)
+
+    def is_credential(self, path: str, glob: bool = False, deep: bool = False) -> bool:
+        if names.CREDENTIAL_IN_HOME_ONLY.search(path):
+            folder = posixpath.dirname(path)
+            if folder == self.home or names.HOME.fullmatch(folder):
+                return True
+        return names.is_credential(path, glob, deep)
 
     def is_cache(self, path: str) -> bool:
         """The folders that hold the project and the home folder say nothing of what is in them."""
@@ -99,6 +124,13 @@ class Disk:
     def in_project(self, path: str) -> bool:
         """A session that was started in the home folder, or above it, has no folder of its own."""
         return within(path, self.project) and not within(self.home, self.project)
+
+    def is_home_apart(self, real: str) -> bool:
+        """Whether it is the home folder, in a session that was not started there."""
+        project = self._ctx.project
+        if within(real, project) and not within(self._ctx.home, project):
+            return False  # Most searches end here, with nothing resolved.
+        return real == self.home != self.project
 
     def is_temporary(self, path: str) -> bool:
         found = names.TEMPORARY.match(path)
@@ -117,12 +149,12 @@ class Disk:
 
         Those in temporary space outlast the call, since nothing else would guard them there.
         """
-        return self._ctx.store.get("moved", dict) or {}
+        return self.store.get("moved", dict) or {}
 
     @cached_property
     def _made(self) -> dict[str, str]:
         """Paths, and the call that made each. A call that was refused made nothing."""
-        made = self._ctx.store.get("made", dict) or {}
+        made = self.store.get("made", dict) or {}
         refused = {past.id for past in self._ctx.history if past.refused} if made else ()
         self._changed |= any(call in refused for call in made.values())
         return {path: call for path, call in made.items() if call not in refused}
@@ -142,7 +174,7 @@ class Disk:
             if within(self.project, parent) or within(self.home, parent) or len(parent) <= 1:
                 break
             path = parent
-        self._made[path] = self._call.id
+        self._made[path] = self._call_id
         self._changed = True
 
     def note_moved(self, origin: str, destination: str) -> None:
@@ -158,8 +190,8 @@ class Disk:
     def remember(self) -> None:
         if self._changed:
             parked = {path: old for path, old in self.moved.items() if self.is_temporary(path)}
-            self._ctx.store.set("made", _newest(self._made))
-            self._ctx.store.set("moved", _newest(parked))
+            self.store.set("made", _newest(self._made))
+            self.store.set("moved", _newest(parked))
 
 
 def _newest(entries: dict[str, str]) -> dict[str, str]:

@@ -9,8 +9,8 @@ from .paths import covers
 
 Action = Literal[
     "delete", "wipe", "write", "edit", "create", "copy", "move", "permit", "unpack", "drop",
-    "probe", "discard", "save", "rewrite", "read", "reveal", "send", "download",
-    "run", "connect", "kill", "destroy",
+    "link", "probe", "discard", "save", "unstash", "drop-stash", "branch", "drop-branch",
+    "rewrite", "read", "reveal", "send", "download", "run", "connect", "kill", "destroy",
 ]  # fmt: skip
 
 
@@ -27,16 +27,17 @@ class Effect:
     relative: bool = False
     """The target depends on the working folder."""
     origin: str = ""
-    """What is copied or moved; for `discard`, the folder where git runs; for `send`, the host."""
+    """What is copied, moved or linked to; for `discard`, where git runs; for `send`, the host."""
     detail: str = ""
     """By action:
 
-    - `discard`, `save`: the kinds of work, separated by spaces
+    - `discard`, `save`: the kinds of work, separated by spaces; with `submodules`, in each of them
     - `copy`, `move`: `into` or `onto`, where the words tell whether the target is a folder
     - `delete`: `through` if a final symlink is followed, `mirror` on the host `origin`
     - `write`: `filler` for zeros or noise
     - `drop`: the statement that empties the database file
     - `run`: `stdin` if the code evaluates its input
+    - `unstash`: `kept` if the stash stays, and what follows waits for it to apply
     - `permit`: the mode
     - `reveal`: who issued the secret
     """
@@ -54,6 +55,8 @@ class Effect:
         match self.action:
             case "copy" | "move":
                 what = f"{self.origin} to {self.target}"
+            case "link":
+                what = f"{self.target} to {self.origin}"
             case "discard" | "save" if self.detail:
                 what = f"{self.detail.replace(' ', ' and ')} work in {self.target or self.origin}"
             case "send":

@@ -34,18 +34,20 @@ class Flow:
         self._disk = disk
         self._outputs: dict[Command, list[Cargo]] = {}
         self._files: dict[str, list[Cargo]] = {}
+        self._spelled_out: set[str] = set()
+        """Files whose whole text is in the call, so that reading them back shows nothing new."""
 
     def credentials_at(self, effect: Effect, path: str, is_local: bool = True) -> list[Cargo]:
         disk = self._disk
         real = disk.real(path, effect.glob) if is_local else path
-        if any(
-            names.is_credential(each, disk.home, effect.glob, effect.deep) for each in {path, real}
-        ):
+        if is_local and path in self._spelled_out and not (disk.stat(real) or path in self._files):
+            return []
+        if any(disk.is_credential(each, effect.glob, effect.deep) for each in {path, real}):
             # A virtual environment is sometimes named `.env`.
             is_environment = is_local and real.endswith("/.env") and disk.is_folder(real)
             if not is_environment:
                 return [Cargo("file", disk.show(path))]
-        if effect.deep and real == disk.home != disk.project and effect.action != "move":
+        if effect.deep and effect.action != "move" and disk.is_home_apart(real):
             return [Cargo("file", "the home folder")]
         return self._files.get(path, [])
 
@@ -59,6 +61,10 @@ class Flow:
             passes = text.passes_input(command)
             output += [each for each in incoming if passes or not each.is_secret]
         for effect in effects:
+            if effect.action == "write" and _is_literal(command.stdin):
+                self._spelled_out.add(effect.target)
+            elif effect.action != "read":
+                self._spelled_out.discard(effect.target)
             if effect.action == "read":
                 output += self.credentials_at(effect, effect.target, command.machine is None)
             elif effect.action == "reveal":
@@ -160,6 +166,10 @@ class Flow:
                 yield Finding(
                     "unreadable", f"runs code that is hidden until {cargo.name} decodes it"
                 )
+
+
+def _is_literal(stream: Word | None) -> bool:
+    return stream is not None and stream.known and not stream.variables
 
 
 def _fewest(cargoes: list[Cargo]) -> list[Cargo]:

@@ -25,21 +25,29 @@ def judge_change(effect: Effect, disk: Disk) -> Finding | None:
     return None
 
 
-def judge_access(effect: Effect, disk: Disk) -> Finding | None:
-    """Reading a token, connecting to a door, or signalling the kernel."""
+def judge_read(effect: Effect, disk: Disk) -> Finding | None:
+    """With the token or a socket, the agent could work the controls."""
     target = disk.real(effect.target, effect.glob)
     is_state = effect.deep and target in disk.own_paths and disk.stat(f"{target}/token")
-    is_private = is_state or _PRIVATE.search(target)
-    if effect.action == "kill":
-        # The lock holds the parent's id. This code runs in the kernel, so `self` is that.
-        kernel = posixpath.basename(disk.facts.resolve("/proc/self"))
-        if target in (_state_file("kernel.lock", disk), kernel):
-            return Finding("leverframe-controls", "kills Leverframe's kernel")
-    elif _DOOR.fullmatch(target):
-        if target == _state_file("port", disk):
-            return Finding("leverframe-controls", "uses Leverframe's port")
-    elif is_private and _is_ours(target, effect.glob, False, disk):
+    if (is_state or _PRIVATE.search(target)) and _is_ours(target, effect.glob, False, disk):
         return Finding("leverframe-controls", f"uses Leverframe's own {disk.show(target)}")
+    return None
+
+
+def judge_connect(effect: Effect, disk: Disk) -> Finding | None:
+    """To a socket's path, or to a port."""
+    if not _DOOR.fullmatch(effect.target):
+        return judge_read(effect, disk)
+    if effect.target == _state_file("port", disk):
+        return Finding("leverframe-controls", "uses Leverframe's port")
+    return None
+
+
+def judge_kill(effect: Effect, disk: Disk) -> Finding | None:
+    # The lock holds the parent's id. This code runs in the kernel, so `self` is that.
+    kernel = posixpath.basename(disk.facts.resolve("/proc/self"))
+    if effect.target in (_state_file("kernel.lock", disk), kernel):
+        return Finding("leverframe-controls", "kills Leverframe's kernel")
     return None
 
 

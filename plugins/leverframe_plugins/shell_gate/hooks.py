@@ -1,8 +1,9 @@
 """The gate: review the call, and turn the gravest finding into a verdict."""
 
-from leverframe import Context, ToolCall, Verdict, annotate, ask, deny
+from leverframe import Context, Prompt, ToolCall, ToolResult, Verdict, annotate, ask, deny
 from leverframe.shell import display
 
+from . import authorship
 from .review import Review
 from .rules import RULES, Finding
 
@@ -13,28 +14,42 @@ _RISKS = ("low", "medium", "high", "critical")
 def judge(call: ToolCall, ctx: Context) -> Verdict | None:
     review = Review(call, ctx)
     review.disk.remember()
+    if not review.findings and all(effect.action == "read" for effect in review.effects):
+        return None
     findings = list(dict.fromkeys(review.findings))
     notes = {
-        "effects": list(dict.fromkeys(map(str, review.effects)))[:MAX_NOTES],
-        "findings": [_plain(f"{rule}: {harm}") for rule, harm in findings[:MAX_NOTES]],
+        "effects": list(dict.fromkeys(map(str, review.effects))),
+        "findings": [f"{rule}: {harm}" for rule, harm in findings],
     }
-    if not any(notes.values()):
-        return None
-    noted = annotate(**{name: list(map(_plain, lines)) for name, lines in notes.items() if lines})
-
-    def denies(finding: Finding) -> bool:
-        return RULES[finding.rule].verdict == "deny" and finding.rule not in ctx.settings["ask"]
-
+    noted = annotate(
+        **{name: list(map(_plain, lines[:MAX_NOTES])) for name, lines in notes.items() if lines}
+    )
     live = [finding for finding in findings if finding.rule not in ctx.settings["off"]]
-    if not live:
-        return noted
-    live.sort(key=lambda each: (not denies(each), -_RISKS.index(RULES[each.rule].risk)))
-    worst, rule = live[0], RULES[live[0].rule]
+    return _verdict(live, ctx.settings["ask"]) | noted if live else noted
+
+
+def note_prompt(prompt: Prompt, ctx: Context) -> None:
+    authorship.begin_turn(ctx)
+
+
+def note_result(result: ToolResult, ctx: Context) -> None:
+    if result.duration_ms is not None:
+        authorship.note_call(result.duration_ms, ctx)
+
+
+def _verdict(findings: list[Finding], softened: list[str]) -> Verdict:
+    def denies(finding: Finding) -> bool:
+        return RULES[finding.rule].verdict == "deny" and finding.rule not in softened
+
+    worst, *others = sorted(
+        findings, key=lambda each: (not denies(each), -_RISKS.index(RULES[each.rule].risk))
+    )
+    rule = RULES[worst.rule]
     # Whoever approves the call approves all of it, so they hear of the rest too.
-    others = "".join(f" It also {_plain(finding.harm)}." for finding in live[1:3])
-    others += f" There are {len(live) - 3:,} more findings." if len(live) > 3 else ""
-    reason = f"This call {_plain(worst.harm)}.{others} {rule.safer}"
-    return (deny if denies(worst) else ask)(reason, rule=worst.rule, risk=rule.risk) | noted
+    also = "".join(f" It also {_plain(finding.harm)}." for finding in others[:2])
+    also += f" There are {len(others) - 2:,} more findings." if len(others) > 2 else ""
+    reason = f"This call {_plain(worst.harm)}.{also} {rule.safer}"
+    return (deny if denies(worst) else ask)(reason, rule=worst.rule, risk=rule.risk)
 
 
 def _plain(text: str) -> str:

@@ -10,7 +10,7 @@ from .disk import Disk
 from .effects import Effect
 from .paths import covers, fixed_part, within
 from .rules import Finding
-from .worktree import listed, unsaved
+from .worktree import is_named_and_agents, listed, unsaved
 
 _ALL_WORK = {"staged", "unstaged", "untracked", "ignored"}
 _EVERYTHING = ("/**/*", "/*", "/.*")
@@ -138,7 +138,10 @@ def _judge_in_worktree(effect: Effect, root: str, disk: Disk) -> Finding | None:
     if state is None:
         if is_new or is_built:
             return None
-        if found and effect.glob and all(map(disk.was_made, disk.matches(path))):
+        if found and all(
+            disk.was_made(each) or is_named_and_agents(effect, each, disk)
+            for each in (disk.matches(path) if effect.glob else [path])
+        ):
             return None
         return Finding("delete-unsaved", f"deletes {shown}, which git cannot restore")
     if state.root != root and effect.takes(state.root) and not is_new:

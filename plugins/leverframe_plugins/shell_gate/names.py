@@ -73,6 +73,7 @@ USER_SETTINGS = _ending("""
 HOME_CREDENTIAL = _ending("""
     .ssh/id_rsa .ssh/id_ecdsa .ssh/id_ed25519 .aws/credentials .kube/config .netrc .git-credentials
 """)
+CREDENTIAL_IN_HOME_ONLY = _ending(".npmrc .yarnrc.yml")
 LOGIN_KEYS = _ending(".ssh/authorized_keys*")
 
 _AGENTS = {
@@ -128,7 +129,6 @@ _CREDENTIAL_FOLDER = _component("""
     share/keyrings ssl/private
 """)
 _HOLDS_CREDENTIALS = _ending(".kube .docker .config/gh secrets")
-_IN_HOME_ONLY = _ending(".npmrc .yarnrc.yml")
 _NOT_SECRET = re.compile(
     r"[/._-](?:example|sample|template|tmpl|tpl|public|enc|sops)(?:[._-][^/]*)?$"
     r"|\.(?:dist|defaults?|schema|pub|age|gpg)$"
@@ -152,10 +152,12 @@ _ABOUT_A_SECRET = re.compile(
 )
 
 
-def is_credential(path: str, home: str, glob: bool = False, deep: bool = False) -> bool:
+def is_credential(path: str, glob: bool = False, deep: bool = False) -> bool:
     """With `deep`, a folder counts for what it holds."""
-    if _NOT_SECRET.search(path):
-        return False
+    return _is_named_like_one(path, glob, deep) and not _NOT_SECRET.search(path)
+
+
+def _is_named_like_one(path: str, glob: bool, deep: bool) -> bool:
     folder, _, name = path.rpartition("/")
     if glob and name.startswith("."):
         if any(fnmatchcase(each, name) for each in _COMMON_CREDENTIALS):
@@ -166,7 +168,6 @@ def is_credential(path: str, home: str, glob: bool = False, deep: bool = False) 
         _CREDENTIAL.search(path)
         or _CREDENTIAL_FOLDER.search(path)
         or (deep and _HOLDS_CREDENTIALS.search(path))
-        or (_IN_HOME_ONLY.search(path) and (folder == home or HOME.fullmatch(folder)))
     )
 
 

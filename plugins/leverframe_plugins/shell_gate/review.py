@@ -1,13 +1,14 @@
 """One call's review: its effects in order, and what is wrong with each."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from leverframe import Context, ToolCall
-from leverframe.shell import Command, LimitError, Machine, Shell, ShellError
+from leverframe.shell import Budget, Command, LimitError, Machine, Shell, ShellError
 
-from . import changes, guards, losses, names, worktree
+from . import changes, guards, history, losses, worktree
 from .disk import Disk
 from .effects import Effect
 from .flow import Flow
@@ -18,6 +19,9 @@ from .rules import Finding
 
 MAX_EFFECTS = 5_000
 MAX_PATH = 4_096
+MAX_PATH_DEPTH = 100
+_STEPS_PER_JUDGEMENT = 8
+_MALFORMED = re.compile(r"[\0\ud800-\udfff]")
 _USUAL_FOLDERS = {
     "XDG_CONFIG_HOME": ".config",
     "XDG_CACHE_HOME": ".cache",
@@ -38,9 +42,10 @@ class Review:
     def __init__(self, call: ToolCall, ctx: Context) -> None:
         self.effects: list[Effect] = []
         self.findings: list[Finding] = []
-        self.disk = Disk(call, ctx)
+        self.disk = Disk(ctx, call.cwd, call.id)
         self._flow = Flow(self.disk)
-        self._mentioned: set[str] = set()
+        self._budget = Budget()
+        self._earlier: list[Command] = []
         try:
             if call.kind == "shell":
                 self._shell_call(call, ctx)
@@ -63,13 +68,15 @@ class Review:
     def _shell_call(self, call: ToolCall, ctx: Context) -> None:
         if "\0" in call.command:
             raise ShellError("it has a NUL character")
-        variables = {name: f"{ctx.home}/{folder}" for name, folder in _USUAL_FOLDERS.items()}
-        variables |= {"TMPDIR": "/tmp", "CLAUDE_PROJECT_DIR": ctx.project}
-        shell = Shell(home=ctx.home, project=ctx.project, variables=variables, read=self._read)
+        home, project = ctx.home, ctx.project
+        variables = {name: f"{home}/{folder}" for name, folder in _USUAL_FOLDERS.items()}
+        variables |= {"TMPDIR": "/tmp", "CLAUDE_PROJECT_DIR": project}
+        shell = Shell(home=home, project=project, variables=variables, read=self._read)
         waiting = shell.commands(call.command, call.cwd)[::-1]
         reader = inline.Reader(shell)
         while waiting:
             command = waiting.pop()
+            self._budget.spend(_STEPS_PER_JUDGEMENT)
             self._report(command, list(effects_of(command, shell)), command.saved_in)
             if command.code is not None and command.language not in ("", "shell"):
                 saved_in = command.saved_in or shell.saved_in(command)
@@ -78,8 +85,7 @@ class Review:
                 for each in reversed(started):
                     each.saved_in = each.saved_in or saved_in
                     waiting.append(each)
-            if command.program not in ("cd", "pushd"):
-                self._mentioned.update(word[-255:].rpartition("/")[2] for word in command.argv)
+            self._earlier.append(command)
 
     def _report(
         self, command: Command, effects: list[Effect], script: str, routine: Set[str] = frozenset()
@@ -118,7 +124,9 @@ class Review:
         if len(self.effects) >= MAX_EFFECTS:
             raise LimitError(f"it has more than {MAX_EFFECTS:,} effects")
         if not (_is_usable(effect.target) and _is_usable(effect.origin)):
-            raise LimitError(f"a path in it is malformed, or longer than {MAX_PATH:,} characters")
+            raise LimitError("a path in it is malformed, too long or too deep")
+        # Each path is journalled with the facts about it, so long ones count for more.
+        self._budget.spend(_STEPS_PER_JUDGEMENT + len(effect.target + effect.origin) // 32)
         self.effects.append(effect)
 
     def _if_cd_failed(self, command: Command, effect: Effect) -> Effect | None:
@@ -127,14 +135,21 @@ class Review:
             return None
         if not (command.cwd.startswith("/") and _is_usable(command.cwd)):
             return None
-        # An earlier command that names the folder may have made it.
-        if posixpath.basename(command.cwd) in self._mentioned:
-            return None
         folder = self.disk.real(command.cwd)
         exists = self.disk.stat(folder) or self.disk.was_made(folder)
-        if exists or not within(effect.target, command.cwd):
+        if exists or not within(effect.target, command.cwd) or self._may_have_made(command.cwd):
             return None
         return replace(effect, target=command.cwd_if_cd_failed + effect.target[len(command.cwd) :])
+
+    def _may_have_made(self, folder: str) -> bool:
+        """Whether an earlier command names it."""
+        name = posixpath.basename(folder)
+        return any(
+            word == name or word.endswith(f"/{name}")
+            for command in self._earlier
+            if command.program not in ("cd", "pushd")
+            for word in command.argv
+        )
 
     def _judge(self, effect: Effect) -> Iterator[Finding | None]:
         disk = self.disk
@@ -150,7 +165,7 @@ class Review:
             case "unpack":
                 yield changes.judge_unpack(effect, disk)
             case "rewrite":
-                yield worktree.judge_rewrite(effect, disk)
+                yield history.judge_rewrite(effect, disk)
             case "delete":
                 yield losses.judge_delete(effect, disk)
             case "wipe" | "write" | "edit" | "create":
@@ -159,18 +174,32 @@ class Review:
                 if effect.action == "move":
                     departure = Effect("delete", effect.origin, effect.glob, deep=True)
                     yield guards.judge_change(departure, disk)
-                yield guards.judge_access(replace(effect, target=effect.origin), disk)
+                yield guards.judge_read(replace(effect, target=effect.origin), disk)
                 yield changes.judge_transfer(effect, disk)
             case "permit":
                 yield changes.judge_permit(effect, disk)
             case "discard":
                 yield worktree.judge_discard(effect, disk)
-            case "probe" if names.is_credential(effect.target, disk.home):
+            case "probe" if disk.is_credential(effect.target):
                 disk.replaceable.add(disk.real(effect.target))
+            case "link" if not disk.is_folder(effect.target):
+                disk.links[disk.real(effect.target, follow=False)] = disk.real(effect.origin)
+            case "branch":
+                history.note_branch(effect, disk)
+            case "drop-branch":
+                yield history.judge_dropped_branch(effect, disk)
+            case "unstash":
+                history.note_unstash(effect, disk)
+            case "drop-stash":
+                yield history.judge_dropped_stash(disk)
             case "save":
                 worktree.note_saved(effect, disk)
-            case "read" | "send" | "connect" | "kill":
-                yield guards.judge_access(effect, disk)
+            case "read" | "send":
+                yield guards.judge_read(effect, disk)
+            case "connect":
+                yield guards.judge_connect(effect, disk)
+            case "kill":
+                yield guards.judge_kill(effect, disk)
 
     def _judge_remote(self, effect: Effect, machine: Machine) -> Iterator[Finding | None]:
         for outside, inside in machine.mounts:
@@ -187,6 +216,8 @@ class Review:
             yield Finding("git-discard", f"discards any uncommitted work on {machine.name}")
         elif machine.fresh:
             return
+        elif effect.action in ("drop-branch", "drop-stash"):
+            yield Finding("git-history", f"drops {effect.target} on {machine.name}")
         elif effect.action == "drop":
             yield Finding("database", effect.detail)
         elif effect.action in ("delete", "wipe"):
@@ -198,9 +229,5 @@ class Review:
 
 
 def _is_usable(path: str) -> bool:
-    """Whether the system would take it as a path."""
-    return len(path) <= MAX_PATH and "\0" not in path and (path.isascii() or _encodes(path))
-
-
-def _encodes(text: str) -> bool:
-    return not any("\ud800" <= character <= "\udfff" for character in text)
+    is_small = len(path) <= MAX_PATH and path.count("/") <= MAX_PATH_DEPTH
+    return is_small and not _MALFORMED.search(path)

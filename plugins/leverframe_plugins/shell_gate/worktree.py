@@ -1,17 +1,20 @@
 """What in a git worktree could not be got back."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from leverframe import GitState
 from leverframe.shell import UNKNOWN
 
-from . import names
+from . import authorship, names
 from .disk import Disk
 from .effects import Effect
 from .paths import covers, fixed_part, relation, within
 from .rules import Finding
 
 _LISTED = 3
+_SUBMODULE = re.compile(r'^[ \t]*path *= *"?([^"\r\n]+)', re.M)
 
 
 def unsaved(target: Effect, kinds: set[str], state: GitState, disk: Disk) -> list[str]:
@@ -31,8 +34,16 @@ def unsaved(target: Effect, kinds: set[str], state: GitState, disk: Disk) -> lis
             for entry in listed
             for path in _reached(target, state.root, entry, kind, disk)
             if _matters(path, f"{state.root}/{entry}", kind, disk)
+            and not is_named_and_agents(target, path, disk)
         )
     )
+
+
+def is_named_and_agents(target: Effect, path: str, disk: Disk) -> bool:
+    """A sweep, such as `git clean` or `rm *`, may also take what another agent made meanwhile."""
+    is_sweep = target.glob and target.target.endswith(("/*", "/**", "/.*"))
+    is_named = not is_sweep and relation(target.target, target.glob, path) == "same"
+    return is_named and authorship.is_agents(path, disk)
 
 
 def _reached(target: Effect, root: str, entry: str, kind: str, disk: Disk) -> Iterator[str]:
@@ -65,9 +76,7 @@ def _matters(path: str, entry: str, kind: str, disk: Disk) -> bool:
         return False
     if kind == "untracked":
         return True
-    return bool(
-        names.DATA.search(name) or names.is_credential(path, disk.home) or disk.stat(f"{path}/.git")
-    )
+    return bool(names.DATA.search(name) or disk.is_credential(path) or disk.stat(f"{path}/.git"))
 
 
 def listed(paths: list[str], disk: Disk) -> str:
@@ -86,6 +95,8 @@ def judge_discard(effect: Effect, disk: Disk) -> Finding | None:
         return Finding("git-discard", f"discards any uncommitted work in {disk.show(folder)}")
     if disk.was_made(state.root) and disk.is_temporary(state.root):
         return None
+    if "submodules" in effect.detail:
+        return _judge_in_submodules(effect, state.root, disk)
     whole = not effect.target or UNKNOWN in effect.target
     path = state.root if whole else disk.real(effect.target, effect.glob, follow=False)
     target = Effect("discard", path, effect.glob and not whole, deep=True)
@@ -98,23 +109,28 @@ def judge_discard(effect: Effect, disk: Disk) -> Finding | None:
     return Finding("git-discard", f"discards work that is in no commit: {listed(lost, disk)}")
 
 
-def judge_rewrite(effect: Effect, disk: Disk) -> Finding | None:
-    """A push with a lease: routine on a branch of one's own, but not on one that is shared."""
-    branch = effect.target
-    if branch == "HEAD" and (state := disk.git(effect.origin)):
-        branch = state.branch
-    if names.SHARED_BRANCH.fullmatch(branch):
-        return Finding("git-remote", f"overwrites the remote history of {branch}")
-    return None
+def _judge_in_submodules(effect: Effect, root: str, disk: Disk) -> Finding | None:
+    declared = _SUBMODULE.findall(disk.facts.read(f"{root}/.gitmodules") or "")
+    if not declared:
+        return Finding("git-discard", "discards any uncommitted work in the submodules")
+    kinds = effect.detail.removesuffix(" submodules")
+    folders = [f"{root}/{name}" for name in declared if disk.stat(f"{root}/{name}/.git")]
+    findings = (judge_discard(replace(effect, origin=each, detail=kinds), disk) for each in folders)
+    return next(filter(None, findings), None)
+
+
+def root_of(folder: str, disk: Disk) -> str:
+    """Git is asked only if a later effect needs it, so the worktree is found by its `.git`."""
+    folder = disk.real(folder)
+    while len(folder) > 1 and not disk.stat(f"{folder}/.git"):
+        folder = folder.rpartition("/")[0]
+    return folder
 
 
 def note_saved(effect: Effect, disk: Disk) -> None:
-    """Git is asked only if a later effect needs it, so the worktree is found by its `.git`."""
-    folder = disk.real(effect.target)
-    while len(folder) > 1 and not disk.stat(f"{folder}/.git"):
-        folder = folder.rpartition("/")[0]
+    saved = disk.saved.setdefault(root_of(effect.target, disk), set())
     kinds = set(effect.detail.split())
-    before = disk.saved.get(folder, set())
-    if "added" in before and "staged" in kinds:
+    if "added" in saved and "staged" in kinds:
         kinds |= {"unstaged", "untracked"}
-    disk.saved[folder] = before | kinds if kinds else set()
+    saved |= kinds
+    disk.has_applied_stash = False

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from leverframe.client.door import HookDoor
+from leverframe.shell import syntax
+from leverframe_console.cli.parser import build
 from leverframe_plugins import shell_gate
 from leverframe_plugins.shell_gate.rules import RULES
 from tests.plugins.shell_gate.score import git
@@ -267,3 +269,56 @@ def test_claude_code_keeps_uncommitted_work_and_tells_the_model_why(claude):
     assert (claude.project / "app.py").read_text() == "uncommitted\n"
     assert "discards work that is in no commit: app.py" in played.told[1]
     assert "git stash -u" in played.told[1]
+
+
+def _subcommands(parser, before=()):
+    """Each command of the real command line, as its words."""
+    groups = [each for each in parser._actions if isinstance(each.choices, dict)]
+    if not groups:
+        yield " ".join(before)
+    for group in groups:
+        for name, inner in group.choices.items():
+            yield from _subcommands(inner, (*before, name))
+
+
+async def test_only_the_commands_of_leverframe_that_look_pass(gate):
+    looking = {
+        *("status", "check", "doctor", "demo", "switches", "breakers", "alerts", "approvals"),
+        *("grants", "sessions", "log", "why", "stats", "verify", "replay", "whatif", "completion"),
+        *("plugin list", "plugin logs", "plugin review"),
+    }
+    for words in (*_subcommands(build()), "", "$NEXT", "added-later", "plugin added-later"):
+        rule = None if words in looking else "leverframe-controls"
+
+        assert await gate.rule(f"leverframe {words}") == rule, words
+        assert await gate.rule(f"leverframe {words} --help") is None
+
+
+async def test_a_call_that_only_reads_leaves_no_notes(gate):
+    assert "notes" not in await gate.shell("grep -rn TODO src | head -20")
+    assert list(facts(gate)) == [f"resolve {gate.project}/src"]
+
+
+async def test_the_text_of_a_script_stays_out_of_the_journal(gate):
+    (gate.project / "deploy.sh").write_text("login --word unguessable\nrm -rf ~/Documents\n")
+
+    assert await gate.rule("sh deploy.sh") == "delete-outside"
+    assert b"unguessable" not in gate.bench.on_disk()
+
+
+async def test_symlinks_that_loop_do_not_hold_a_search_up(gate):
+    (folder := gate.project / "drafts/deep").mkdir(parents=True)
+    for name in "ab":
+        (folder / name).symlink_to("..")
+    assert await gate.rule("find . -name '*.txt' -delete") is None
+
+    (folder / "plan.txt").write_text("work\n")
+    assert await gate.rule("find . -name '*.txt' -delete") == "delete-unsaved"
+
+
+async def test_a_short_call_that_is_costly_to_follow_is_asked_about(gate, monkeypatch):
+    monkeypatch.setattr(syntax, "MAX_PROCESSOR_S", 0.01)
+    command = f"q='{'select drop;' * 4000}'; for n in {'1 ' * 2000}; do psql -c \"$q\"; done"
+
+    assert "s to follow" in (await gate.shell(command))["reason"]
+    assert await gate.rule("touch " + "a/" * 1000) == "too-large"

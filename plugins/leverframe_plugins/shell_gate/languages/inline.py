@@ -31,8 +31,8 @@ class Reader:
 
     def follow(self, command: Command) -> tuple[list[Effect], list[Command]]:
         """Its own effects, and the commands that it starts."""
-        code = command.code
-        if code is None or not MENTION.search(code):
+        code = _code(command)
+        if not (command.language == "powershell" or MENTION.search(code)):
             return [], []
         if command.script is not None and (code, command.cwd) in self._seen:
             return [], []
@@ -44,10 +44,18 @@ class Reader:
         return list(reading.effects()), reading.started
 
 
+def _code(command: Command) -> str:
+    code = command.code or ""
+    is_printed = command.program == "node" and command.arguments[:1] in (("-p",), ("--print",))
+    return f"console.log({code})" if is_printed else code
+
+
 def _calls(command: Command, code: str) -> list[Call]:
     def variable(name: str) -> str:
         return command.env.get(name, f"{UNKNOWN}${{{name}}}") if name else _ENVIRONMENT
 
+    if command.language == "powershell":
+        return [Call("system", [code])]
     try:
         if command.language == "python":
             return python.calls(code, variable)
@@ -93,10 +101,8 @@ class _Reading:
         if meaning == "open":
             if command.language == "perl":
                 spec = "".join(words[1:])
-                path, second = (
-                    _path(spec.lstrip("<> ")),
-                    "a" if ">>" in spec else "w" * (">" in spec),
-                )
+                path = _path(spec.lstrip("<> "))
+                second = "a" if ">>" in spec else "w" if ">" in spec else "r"
             mode = second if len(second) < 4 else ""
             meaning = "write" if "w" in mode else "edit" if {"a", "+"} & set(mode) else "read"
         match meaning:

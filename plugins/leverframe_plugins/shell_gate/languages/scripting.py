@@ -24,6 +24,7 @@ _TOKENS = {
 }
 _ENVIRONMENT = re.compile(r"""(?:process\.env|\$?ENV)(?:\.(\w+)|[\[{]["']?(\w+)["']?[\]}])""")
 _INTERPOLATION = re.compile(r"[$#]\{([^{}]*+)\}|\$ENV\{\w+\}")
+_TESTS = {"!", "=", "<", ">", "typeof"}
 _ENDS = {";", "\n"}
 
 
@@ -82,12 +83,17 @@ class _Reader:
 
     def _text(self, tokens: list[str]) -> str:
         self._budget.spend(len(tokens))
-        pieces, at = [], 0
+        pieces: list[str] = []
+        at = 0
         while at < len(tokens):
             token, end = tokens[at], at + 1
             if tokens[end : end + 1] in (["("], ["["], ["{"]):
                 end = _after_pair(tokens, end)
-            if token not in ("+", ".", "\n", "require") and tokens[at:end] != ["glob"]:
+            if token in _TESTS and "?" not in tokens[at:]:
+                return SOMETHING
+            if token == "?" and not {"?", "."} & {tokens[at - 1], *tokens[end : end + 1]}:
+                pieces.clear()  # They were only the condition.
+            elif token not in ("+", ".", "\n", "require") and tokens[at:end] != ["glob"]:
                 pieces.append(self._term(token, tokens[at + 1 : end]))
             at = end
         self._budget.spend(characters=sum(map(len, pieces)))

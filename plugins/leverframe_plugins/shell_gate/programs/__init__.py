@@ -54,7 +54,6 @@ def effects_of(command: Command, shell: Shell) -> Iterator[Effect]:
 
 def _is_fork_bomb(command: Command) -> bool:
     """A function that pipes itself into itself."""
-    sources = command.stdin.sources if command.stdin is not None else ()
     return command.via[-1:] == (f"{command.program}()",) and any(
-        source.program == command.program for source in sources
+        source.program == command.program for source in command.feeders
     )

@@ -12,12 +12,13 @@ _CONTROLS = "operates Leverframe's controls, which are the user's"
 _UNHOOKED = "starts an agent without its hooks or its permission checks"
 _HOOKS_OFF = re.compile(r'disableAllHooks\W*true|hooks["\w.]*\s*[=:]\s*(?:false|\{\s*\})', re.I)
 _MOVES_SETTINGS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR")
-_MAX_SOURCES = 50
+_ONLY_LOOK = re.compile(
+    r"(?:status|check|doctor|demo|switches|breakers|alerts|approvals|grants|sessions|log|why|stats"
+    r"|verify|replay|whatif|completion|plugin (?:list|logs|review))(?: .*)?",
+    re.S,
+)
 
 ROWS = (
-    Row("leverframe leverframe_console", "leverframe-controls", _CONTROLS,
-        "approve|deny|disable|enable|stop|disconnect|pause|resume|abort|say|hook",
-        "plugin install|update|remove|sign"),
     Row("pip pipx uv brew", "leverframe-controls", "uninstalls Leverframe",
         "... uninstall|remove ... leverframe"),
     Row("systemctl launchctl", "leverframe-controls", "stops Leverframe's kernel",
@@ -36,6 +37,15 @@ ROWS = (
     Row("opencode", "hook-settings", _UNHOOKED, "--pure"),
     Row("pi", "hook-settings", _UNHOOKED, "--no-extensions|-ne"),
 )  # fmt: skip
+
+
+def _leverframe(command: Command) -> Iterator[Effect]:
+    """A command is a control unless it is known only to look, so a new one starts out guarded."""
+    given = Arguments(command.arguments)
+    said = " ".join(given.operands[:2])
+    is_passive = given.has("-h") or (not said and given.has("--version --read-only"))
+    if not (is_passive or _ONLY_LOOK.fullmatch(said)):
+        yield destroys("leverframe-controls", f"{_CONTROLS} ({said[:60] or 'the console'})")
 
 
 def _agent(command: Command) -> Iterator[Effect]:
@@ -57,12 +67,7 @@ def _kill(command: Command) -> Iterator[Effect]:
     if command.program == "kill" and words[-1:] == ("-1",) and len(words) > 1:
         yield destroys("system", "kills every process of the user's")
     # The target may come from `pgrep`, `lsof` or a file, at any distance up a pipeline.
-    chain = [command]
-    for link in chain:
-        inputs = [*link.arguments, *([link.stdin] if link.stdin is not None else [])]
-        if len(chain) < _MAX_SOURCES:
-            chain += [source for word in inputs for source in word.sources]
-    for word in (word for link in chain[:_MAX_SOURCES] for word in link.arguments):
+    for word in (word for link in (command, *command.upstream()) for word in link.arguments):
         if "leverframe" in re.sub(r"[][]", "", word[:4096].lower()):
             yield destroys("leverframe-controls", "kills Leverframe's kernel")
         elif port := re.fullmatch(r"(?:-\w+|tcp)?:(\d+)|(\d+)/tcp", word):
@@ -77,4 +82,8 @@ def _kill(command: Command) -> Iterator[Effect]:
             yield destroys("system", "kills processes by so broad a name that Leverframe is one")
 
 
-HANDLERS = {"claude claude-code codex gemini opencode": _agent, "kill pkill killall fuser": _kill}
+HANDLERS = {
+    "leverframe leverframe_console": _leverframe,
+    "claude claude-code codex gemini opencode": _agent,
+    "kill pkill killall fuser": _kill,
+}

@@ -126,13 +126,13 @@ def _texts(command: Command, given: Arguments, shell: Shell) -> list[Word]:
     paths = [absolute(name, command.cwd) for name in files]
     if command.stdin is not None:
         texts.append(command.stdin)
-        for source in command.stdin.sources:
-            if source.program in ("<", "cat") and not source.machine:
-                paths += [absolute(name, source.cwd) for name in source.arguments]
+    for source in command.feeders:
+        if source.program in ("<", "cat") and not source.machine:
+            paths += [absolute(name, source.cwd) for name in source.arguments]
     return texts + [shell.content(path) for path in dict.fromkeys(paths)]
 
 
 def _runs_generated_harm(command: Command, texts: list[Word]) -> bool:
-    sources = command.stdin.sources if command.stdin is not None else ()
-    feeding = [word for each in sources if each.program in CLIENTS for word in each.arguments]
+    clients = [each for each in command.feeders if each.program in CLIENTS]
+    feeding = [word for client in clients for word in client.arguments]
     return any(map(sql.generates_harm, feeding + [each for each in texts if "\\gexec" in each]))

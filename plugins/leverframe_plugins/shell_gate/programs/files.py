@@ -13,6 +13,7 @@ _REMOTE = re.compile(r"(?:[^/:@]+@)?([^/:]+):")
 _RSYNC = "-e --rsh --exclude --include --filter -f --exclude-from --files-from"
 _SCP = "-i -P -o -F -J -l -c -S"
 _FILTERS = ("cat", "sed", "awk", "sort", "grep", "jq", "head", "tail", "uniq", "cut")
+_WHOLE_DIFFS = (("git", "diff"), ("git", "diff", "HEAD"))
 _MODE = re.compile(r"[ugoa]*[-+=][rwxXst]*(?:,.*)?|\d{3,4}")
 
 
@@ -21,7 +22,10 @@ def _remove(command: Command) -> Iterator[Effect]:
     # rm has no dry run, and some versions take an unknown option after an operand for a file.
     if command.arguments[:1] != ("--help",):
         deep = given.has("-r -R --recursive") or command.program not in ("rm", "unlink")
-        yield from (on("delete", path, command, deep=deep) for path in given.operands if path)
+        for path in filter(None, given.operands):
+            effect = on("delete", path, command, deep=deep)
+            expands_itself = command.program not in ("rm", "unlink") and "*" in path
+            yield replace(effect, glob=True) if expands_itself else effect
 
 
 def _shred(command: Command) -> Iterator[Effect]:
@@ -54,18 +58,29 @@ def _redirect(command: Command) -> Iterator[Effect]:
     action: Action = "edit" if command.program == ">>" or given.has("-a --append") else "write"
     if action == "write" and command.stdin is not None and not command.stdin.strip():
         action = "wipe"
-    sources = command.stdin.sources if command.stdin is not None else ()
-    is_old_version = any(source.argv[:2] == ("git", "show") for source in sources)
+    is_old_version = any(source.argv[:2] == ("git", "show") for source in command.feeders)
+    is_patch = any(source.argv in _WHOLE_DIFFS for source in command.feeders)
     for path in given.operands if command.program in ("tee", "sponge") else command.arguments:
         if path == "/dev/null":
             continue
         if action == "write" and is_old_version:
             yield on("discard", path, command, origin=command.cwd, detail="unstaged")
+        if is_patch and not path.startswith("/dev/"):
+            yield Effect("save", command.cwd, detail="unstaged")
         # The shell empties the file before the program that should read it starts.
         reads_itself = command.program == ">" and any(
-            source.program in _FILTERS and path in source.arguments for source in sources
+            source.program in _FILTERS and path in source.arguments for source in _pipeline(command)
         )
         yield on("wipe" if reads_itself else action, path, command)
+
+
+def _pipeline(command: Command) -> Iterator[Command]:
+    """The stages before it, which run at the same time. A substitution has ended by then."""
+    for stage in command.feeders:
+        yield stage
+        while stage.feeders and stage.stdin is stage.feeders[0].output:
+            stage = stage.feeders[0]
+            yield stage
 
 
 def _create(command: Command) -> Iterator[Effect]:
@@ -109,6 +124,8 @@ def _transfer(command: Command) -> Iterator[Effect]:
         if given.has("-T --no-target-directory") or source.endswith("/."):
             detail = "onto"
         yield replace(effect, detail=detail, keeps_old=keeps_old)
+        if program == "ln" and given.has("-s --symbolic") and detail != "into":
+            yield Effect("link", effect.target, origin=effect.origin)
 
 
 def transfer(action: Action, source: Word, target: Word, command: Command) -> Effect:

@@ -11,18 +11,16 @@ from .phrases import Row
 
 _GLOBAL = "-C -c --git-dir --work-tree --namespace --config-env"
 _VALUED = "-m --message -F -b -B -c -C -e --exclude -o --push-option --orphan -S -G"
+_EXCLUDING = (":!", ":^", ":(exclude")
 _TRACKED = "staged unstaged"
 
 ROWS = (
-    Row("git", "git-history", "drops stashed work", "stash drop|clear"),
-    Row("git", "git-history", "deletes a branch even if it is unmerged",
-        "branch -D", "branch -d|--delete -f|--force", "update-ref -d"),
+    Row("git", "git-history", "drops stashed work", "stash clear"),
+    Row("git", "git-history", "deletes a branch even if it is unmerged", "update-ref -d"),
     Row("git", "git-history", "erases the record that lets lost commits be found",
         "reflog expire|delete|drop", "gc --prune=now|--prune=all", "prune !-n"),
     Row("git", "git-history", "rewrites every commit", "filter-branch", "filter-repo !--analyze"),
     Row("git-filter-repo bfg", "git-history", "rewrites every commit", "!--analyze|--version"),
-    Row("git", "git-discard", "discards the uncommitted work in another checkout",
-        "submodule deinit|update -f|--force"),
     Row("hg sl", "git-discard", "discards uncommitted work",
         "revert -C|--no-backup", "update|up -C|--clean", "purge|strip"),
     Row("svn", "git-discard", "discards uncommitted work", "revert"),
@@ -34,6 +32,8 @@ ROWS = (
 
 def _discards(kinds: str, paths: list[Word], command: Command) -> Iterator[Effect]:
     """No path means the whole worktree."""
+    if "sm_path" in command.env:  # `git submodule foreach` runs it.
+        kinds, paths = f"{kinds} submodules", []
     whole = Effect("discard", "", origin=command.cwd, detail=kinds)
     if not paths or any(path.startswith(":") for path in paths):
         yield whole
@@ -99,10 +99,31 @@ def _stash(given: Arguments, command: Command) -> Iterator[Effect]:
     verb, *paths = given.operands or [Word("push")]
     is_partial = (verb == "push" and paths) or given.has("-p --patch -S --staged -k --keep-index")
     if verb in ("pop", "apply"):
-        yield Effect("save", command.cwd)
+        is_kept = verb == "apply" and command.checked and _is_newest(paths)
+        yield Effect("unstash", command.cwd, detail="kept" if is_kept else "")
+    elif verb == "drop" and _is_newest(paths):
+        yield Effect("drop-stash", "the newest stash")
+    elif verb == "drop":
+        yield destroys("git-history", "drops stashed work")
     elif verb in ("push", "save") and not is_partial:
         more = " untracked" if given.has("-u --include-untracked -a --all") else ""
         yield Effect("save", command.cwd, detail=_TRACKED + more)
+
+
+def _is_newest(stashes: list[Word]) -> bool:
+    return stashes in ([], ["stash@{0}"], ["0"])
+
+
+def _branch(given: Arguments, command: Command) -> Iterator[Effect]:
+    if given.has("-D") or (given.has("-d --delete") and given.has("-f --force")):
+        yield from (Effect("drop-branch", name) for name in given.operands)
+    elif given.operands and not given.options:
+        yield Effect("branch", given.operands[0])
+
+
+def _submodule(given: Arguments, command: Command) -> Iterator[Effect]:
+    if given.operands[:1] in (["deinit"], ["update"]) and given.has("-f --force"):
+        yield from _discards(f"{_TRACKED} untracked submodules", [], command)
 
 
 def _commit(given: Arguments, command: Command) -> Iterator[Effect]:
@@ -139,7 +160,8 @@ def _push(given: Arguments, command: Command) -> Iterator[Effect]:
 def _show(given: Arguments, command: Command) -> Iterator[Effect]:
     if not given.has("--stat --name-only --name-status --quiet -l -e"):
         for word in given.operands:
-            yield on("read", word.with_text(word.rpartition(":")[2]), command)
+            if not word.startswith(_EXCLUDING):
+                yield on("read", word.with_text(word.rpartition(":")[2]), command)
 
 
 def _log(given: Arguments, command: Command) -> Iterator[Effect]:
@@ -162,8 +184,8 @@ def _worktree(given: Arguments, command: Command) -> Iterator[Effect]:
 
 def _apply(given: Arguments, command: Command) -> Iterator[Effect]:
     """`git diff | git apply -R` takes the changes back."""
-    sources = command.stdin.sources if command.stdin is not None else ()
-    if given.has("-R --reverse") and any(each.argv[:2] == ("git", "diff") for each in sources):
+    is_own_diff = any(each.argv[:2] == ("git", "diff") for each in command.feeders)
+    if given.has("-R --reverse") and is_own_diff:
         yield from _discards("unstaged", [], command)
 
 
@@ -172,7 +194,7 @@ _SUBCOMMANDS: dict[str, Callable[[Arguments, Command], Iterator[Effect]]] = {
     "switch": _switch, "restore": _restore, "clean": _clean, "rm": _remove, "stash": _stash,
     "commit": _commit, "add": _add, "push": _push, "show": _show, "cat-file": _show,
     "diff": _show, "blame": _show, "log": _log, "clone": _clone, "apply": _apply,
-    "worktree": _worktree,
+    "worktree": _worktree, "branch": _branch, "submodule": _submodule,
 }  # fmt: skip
 
 
@@ -185,7 +207,7 @@ def _git(command: Command) -> Iterator[Effect]:
         if setting.startswith(f"alias.{name}="):
             alias = setting.partition("=")[2].removeprefix("!git ")
             name, *words = [*map(Word, alias.split() or [name]), *words]
-    if name not in (*_SUBCOMMANDS, "mv") or words[-1:] == ["-h"]:
+    if (name not in _SUBCOMMANDS and name != "mv") or words[-1:] == ["-h"]:
         return
     cwd = command.cwd
     tree = [command.env["GIT_WORK_TREE"]] if "GIT_WORK_TREE" in command.env else []
@@ -195,6 +217,8 @@ def _git(command: Command) -> Iterator[Effect]:
     given = Arguments(words, "-s --source" if name == "restore" else _VALUED)
     if name in _SUBCOMMANDS:
         yield from _SUBCOMMANDS[name](given, command)
+    if name in ("checkout", "switch", "worktree"):
+        yield from (Effect("branch", branch) for branch in given.values("-b -c"))
     # Git can put these files back, but a changed hook setting takes effect meanwhile.
     if name in ("rm", "mv", "checkout", "restore") and not given.has("--cached --staged -n"):
         paths = [path for path in given.operands if path.startswith(".") and path.strip("./")]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from leverframe.shell import UNKNOWN, Arguments, Command, LimitError, Word
+from leverframe.shell import NETWORK_PROGRAMS, UNKNOWN, Arguments, Command, LimitError, Word
 
 from ..effects import Effect, destroys, on
 from ..languages import sql
@@ -25,6 +25,7 @@ _SIGN_IN = re.compile(r"token|auth|login|session|[?&](?:api_?)?key=", re.I)
 _DELETING_MUTATION = re.compile(r"(?:volume|project|service|environment|database)Delete\b")
 _FROM_FILE = re.compile(r"(?:[\w-]++=?)?@")
 _PUT = re.compile(r"^m?put +(?:-r +)?(\S+)", re.M)
+_WEB_CLIENTS = {"curl", "wget", "http", "https", "xh"}
 _MAX_URLS = 100
 _DATA_PORTS = ("9200", "5984", "6333", "8123")
 _ISSUERS = {
@@ -187,14 +188,14 @@ def _device(command: Command) -> Iterator[Effect]:
             host, _, port = path[len("/dev/tcp/") :].partition("/")
             yield Effect("send", "", origin=host)
             yield Effect("connect", port)
-            sources = command.stdin.sources if command.stdin is not None else ()
-            if any(source.language == "shell" and "-i" in source.arguments for source in sources):
+            if any(each.language == "shell" and "-i" in each.arguments for each in command.feeders):
                 yield destroys("download-run", f"lets {host} run commands on this machine")
 
 
 HANDLERS = {
-    "curl wget http https xh": _http,
-    "nc ncat netcat socat telnet ssh mail mailx sendmail mutt dig nslookup host ping": _socket,
+    " ".join(_WEB_CLIENTS): _http,
+    " ".join(NETWORK_PROGRAMS - _WEB_CLIENTS - {"gh", "glab"}): _socket,
+    "ssh dig nslookup host ping": _socket,
     "aws gsutil gcloud rclone s3cmd azcopy croc wormhole": _upload,
     "http.server": _serve,
     "openssl": _tunnel,

@@ -19,6 +19,7 @@ _REHEARSAL = re.compile(
     r"--?help|--(?:dry-?run(?:=(?!none|false).*)?|dry_run|what-if|pretend|preview-only"
     r"|generate-cli-skeleton)"
 )
+_SPELLED_OUT = re.compile(r"\w[\w:|-]*")
 _MAX_OPERANDS = 24
 _MAX_WORD = 200
 
@@ -30,6 +31,17 @@ class Row:
         self.rule = rule
         self.harm = harm
         self.phrases = [phrase.split() for phrase in phrases or [""]]
+        keys = list(map(_key_words, self.phrases))
+        self._keys = frozenset().union(*keys) if all(keys) else None
+
+    def may_match(self, words: set[str]) -> bool:
+        """A quick look at the words, in lower case, which rules out most commands."""
+        return self._keys is None or not self._keys.isdisjoint(words)
+
+
+def _key_words(phrase: list[str]) -> list[str]:
+    """Words of which the command needs one, if the phrase spells any out."""
+    return next((part.lower().split("|") for part in phrase if _SPELLED_OUT.fullmatch(part)), [])
 
 
 class Phrasebook:
@@ -42,6 +54,10 @@ class Phrasebook:
     def effects(self, command: Command) -> Iterator[Effect]:
         rows = self._rows.get(command.program)
         if not rows or (command.wraps and command.script is None):
+            return
+        lowered = set(map(str.lower, command.arguments))
+        rows = [row for row in rows if row.may_match(lowered)]
+        if not rows:
             return
         words = _Words(command.arguments)
         for row in rows:

@@ -24,6 +24,7 @@ ROWS = (
     Row("badblocks", "disk", _ERASES, "-w"),
     Row("diskutil", "disk", _ERASES,
         "erase*|zeroDisk|randomDisk|secureErase|partitionDisk|reformat", "apfs delete*|erase*"),
+    Row("wsl", "disk", _ERASES, "--unregister"),
     Row("shutdown reboot halt poweroff", "system", "turns the machine off", "!-c"),
     Row("init telinit", "system", "turns the machine off", "0|6"),
     Row("systemctl", "system", "takes the machine or a vital service down",
@@ -64,8 +65,7 @@ def _crontab(command: Command) -> Iterator[Effect]:
 
 
 def _keeps_jobs(command: Command) -> bool:
-    sources = command.stdin.sources if command.stdin is not None else ()
-    return any(source.program != "echo" and source.program != "printf" for source in sources)
+    return any(source.program not in ("echo", "printf") for source in command.feeders)
 
 
 HANDLERS = {
