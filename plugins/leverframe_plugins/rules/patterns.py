@@ -12,8 +12,9 @@ from leverframe.shell import Command
 
 _PATH_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _PATH_FLAGS = re.DOTALL | (re.IGNORECASE if sys.platform == "darwin" else 0)
+_AMBIENT = ("HOME", "USER", "PWD", "OLDPWD")
 _LETTERS = re.compile(r"-[A-Za-z]+")
-_MAY_HIDE_A_WORD = r"[$`{\\]|\b(?:find|eval|(?:ba|z|k|da)?sh)\b"
+_MAY_HIDE_A_WORD = r"[$`{~\\]|\b(?:find|eval|(?:ba|z|k|da)?sh)\b"
 
 
 def selects(patterns: Sequence[str], fits: Callable[[str], bool]) -> bool:
@@ -39,9 +40,10 @@ def selects_command(patterns: Sequence[str], command: Command) -> bool:
 
 
 def may_run(patterns: tuple[str, ...], text: str) -> bool:
-    """False for shell text that plainly runs none of the programs, which then needs no parse."""
+    """False for shell text that plainly runs none of the commands, which then needs no parse."""
     plain = _plain(text)
-    return any(stem in plain for stem in _stems(patterns)) or _may_hide_a_word(plain)
+    spelt_out = any(all(map(plain.__contains__, stems)) for stems in _stems(patterns))
+    return spelt_out or _may_hide_a_word(plain)
 
 
 def may_name(patterns: tuple[str, ...], text: str, *folders: str) -> bool:
@@ -68,9 +70,15 @@ def _may_hide_a_word(text: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _stems(patterns: tuple[str, ...]) -> list[str]:
-    programs = (_program(pattern) for pattern in patterns if not pattern.startswith("!"))
-    return [re.split(r"[*?\[]", program)[0] for program in programs] or [""]
+def _stems(patterns: tuple[str, ...]) -> list[list[str]]:
+    """For each pattern, the text that its words begin with."""
+    found: list[list[str]] = []
+    for pattern in patterns:
+        if not pattern.startswith("!"):
+            words = [_program(pattern), *pattern.replace("=", " ").split()[1:]]
+            plain = (word.lower() for word in words if not _LETTERS.fullmatch(word))
+            found.append([re.split(r"[*?\[]", word)[0] for word in plain])
+    return found or [[]]
 
 
 @lru_cache(maxsize=1024)
@@ -101,7 +109,8 @@ def _command_fits(pattern: str, command: Command) -> bool:
     names = [command.program, *(posixpath.basename(name).lower() for name in typed if name)]
     if not _any_fits(names, _program(pattern)):
         return False
-    words = [*command.arguments, *(f"{name}={value}" for name, value in command.env.items())]
+    variables = (f"{name}={value}" for name, value in command.env.items() if name not in _AMBIENT)
+    words = [*command.arguments, *variables]
     words += [half for word in words if "=" in word for half in word.split("=", 1)]
     letters = {letter for word in words if _LETTERS.fullmatch(word) for letter in word}
 

@@ -131,6 +131,7 @@ async def test_an_ask_is_used_up_by_a_yes_and_for_that_session_only(bench, docum
         ({"host": "!claude"}, ["ls"], [False]),
         ({"min_tool_calls": 2}, ["ls"] * 3, [False, True, True]),
         ({"command": "ls", "after": 1}, ["ls", "pwd", "ls"], [False, False, True]),
+        ({"command": "cat */home"}, ["cat ~", "cat home"], [True, False]),
         ({"once": True}, ["ls", "ls"], [True, False]),
         ({"command": ["git", "!git status"]}, ["git status", "git status; git gc"], [False, True]),
         ({"path": "*.lock"}, ["echo > a/b.lock", "echo b.lock", "cat lock"], [True, False, False]),
