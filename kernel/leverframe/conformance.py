@@ -49,16 +49,17 @@ def check(home: Home, candidate: Candidate) -> list[Check]:
 
 async def _check(home: Home, candidate: Candidate, scratch: Path) -> list[Check]:
     manifest = candidate.installation.approved()
-    housing = Housing(home, Detector(b"trial"))
+    warnings = set(manifest.warnings())
+    housing = Housing(home, Detector(b"trial"), lambda _, text: warnings.add(text))
     housing.variables = variables.values(manifest.permissions.env)
     seal = Seal(candidate.folder, candidate.installation.digest)
     runner = housing.runner(manifest, seal, scratch / "data", scratch / "log")
-    checks = [Check("", "manifest", "warn", text) for text in manifest.warnings()]
     with contextlib.closing(Trial(manifest, candidate.folder, runner, {})) as trial:
         try:
             await runner.crew.try_out(str(trial.project))
         except LeverframeError as error:
-            return [*checks, Check("", "loads", "fail", str(error))]
+            return [Check("", "loads", "fail", str(error))]
+        checks = [Check("", "manifest", "warn", text) for text in sorted(warnings)]
         for hook in manifest.declared_hooks():
             if not hook.second_look:
                 checks += await _try(trial, hook, candidate.folder / manifest.module)

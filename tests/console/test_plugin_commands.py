@@ -11,6 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from leverframe import Context, Facts, Store
+from leverframe.core.phases import PHASES
+from leverframe.plugins.manifest import HookEntry, Manifest, Permissions
 from tests.support import payloads
 from tests.support.installing import GATE, gate, ssh_key
 from tests.support.plugins import write_plugin
@@ -149,6 +152,16 @@ def test_the_guide_can_be_followed(user_home, monkeypatch):
             assert done.returncode == 0, done.stdout + done.stderr
             for line in shown:
                 assert line.removesuffix("...") in done.stdout + done.stderr, command
+
+
+def test_the_guide_names_every_field_of_the_api_and_the_manifest():
+    named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", GUIDE.read_text()))))
+    tables = (Manifest, HookEntry, Permissions)
+    members = {name for each in (Context, Facts, Store) for name in vars(each) if name[0] != "_"}
+    members |= {name for table in tables for name in table.model_fields}
+    members |= {name for phase in PHASES.values() for name in phase.event.__dataclass_fields__}
+
+    assert members - named == set()
 
 
 @pytest.mark.parametrize("source", ["missing", ".", "#", "file:///missing"])

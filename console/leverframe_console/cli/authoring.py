@@ -23,7 +23,8 @@ def new(_: Home, arguments: Namespace) -> None:
 def test(home: Home, arguments: Namespace) -> int:
     from leverframe import conformance
 
-    with Candidate(source.parse(arguments.folder)) as candidate:
+    # Only a local folder: this runs code that no review has been shown for.
+    with Candidate(source.parse(arguments.folder), linked=True) as candidate:
         checks = conformance.check(home, candidate)
     if arguments.json:
         say_json(*map(asdict, checks))

@@ -58,6 +58,9 @@ def status(home: Home, arguments: Namespace) -> None:
 def plugins(home: Home, arguments: Namespace) -> None:
     launch.start(home)
     state: Status = Control(home).call("status")
+    for alert in state["alerts"]:
+        if alert["key"].startswith(("load:", "review:")):
+            complain(alert["text"])
     if arguments.json:
         say_json(*state["plugins"])
         return

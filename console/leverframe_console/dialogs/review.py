@@ -72,7 +72,7 @@ class PluginReview(Dialog[Decision]):
             self.hint(f"review.{name}", "yellow", live=live) for name in ("on", "shadow", "off")
         ]
         others = [self.hint(f"review.{name}") for name in ("tick", "widen", "files")]
-        return [*deeds, *others, Hint("tab", "page/list", ""), Hint("esc", "cancel", "cancel")]
+        return [*deeds, *others, Hint("esc", "cancel", "cancel")]
 
     def on_mount(self) -> None:
         self._show()

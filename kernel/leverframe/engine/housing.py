@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from leverframe.client.door import HookDoor
@@ -29,7 +29,9 @@ _SECRET_FROM_LENGTH = 8
 
 
 class Housing:
-    def __init__(self, home: Home, detector: Detector) -> None:
+    def __init__(self, home: Home, detector: Detector, warn: Callable[[str, str], None]) -> None:
+        """`warn` takes an alert's key and text."""
+        self._warn = warn
         self._home = home
         self._detector = detector
         self.limits = WorkerSettings()
@@ -49,18 +51,19 @@ class Housing:
             output=output,
             detector_key=hashlib.sha256(key.encode()).digest(),
             preserve=self._preserve,
-            variables=lambda: self._values(manifest, output),
+            variables=lambda: self._values(manifest),
             memory_mb=lambda: self.limits.program_memory_mb if programs else self.limits.memory_mb,
         )
         kind = HandlerRunner if isinstance(manifest, HandlerManifest) else ConfinedRunner
         return kind(Crew(manifest, quarters))
 
-    def _values(self, manifest: Manifest, output: Output) -> Mapping[str, str]:
+    def _values(self, manifest: Manifest) -> Mapping[str, str]:
         known, wanted = os.environ | self.variables, manifest.permissions.env
         if missing := [name for name in wanted if name not in known]:
-            output.note(
-                f"The kernel has no value for {', '.join(missing)}. "
-                "Run `leverframe start` in a shell that has."
+            self._warn(
+                f"variables:{manifest.name}",
+                f"{manifest.name} has no value for {', '.join(missing)}. "
+                "To give it one, run `leverframe start` in a shell where that is set.",
             )
         return {name: known[name] for name in wanted if name in known}
 

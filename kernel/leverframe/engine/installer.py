@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from leverframe.config.document import Document
 from leverframe.config.policy import Policy
 from leverframe.core.errors import LeverframeError
 from leverframe.core.switches import Mode, Switch, Target
+from leverframe.engine.housing import WorkerRunner
 from leverframe.engine.roster import Roster
 from leverframe.engine.switchboard import require_unlocked
 from leverframe.plugins import admission, files
@@ -37,6 +38,7 @@ class Installer:
         async with self._changing:
             manifest, policy = installation.approved(), Policy.read(kernel.home)
             old = self._shelf.find(name)
+            kernel.recorder.clear(f"variables:{name}")
             self._require_room(manifest, mode, policy)
             try:
                 await kernel.pool.run(lambda: self._shelve(installation, staged, policy))
@@ -47,8 +49,10 @@ class Installer:
                 since = old.since if old else kernel.clock.wall()
                 self._shelf.write(installation.model_copy(update={"since": since}))
                 await kernel.reload()
+                # Where the same files were put back, its workers still hold on to the old ones.
+                self._refresh(lambda each: each.name == name)
                 kernel.recorder.clear(f"review:{name}")
-            except OSError as error:
+            except (OSError, files.TamperedError) as error:
                 raise LeverframeError(f"{name} was not installed: {error}.") from None
             finally:
                 await self._tidy(name)
@@ -60,8 +64,6 @@ class Installer:
             await kernel.reload()
             if name not in kernel.roster.plugins:
                 kernel.switchboard.forget(name)
-            for topic in ("review", "failing", "name"):
-                kernel.recorder.clear(f"{topic}:{name}")
             await self._tidy(name)
 
     @property
@@ -74,10 +76,10 @@ class Installer:
         held = self._kernel.loader.housing.variables
         changed = {name for name, value in values.items() if held.get(name) != value}
         held.update(values)
-        for plugin in self._kernel.roster.plugins.values():
-            crew = getattr(plugin.runner, "crew", None)
-            if crew and changed.intersection(plugin.manifest.permissions.env):
-                crew.refresh()
+        for each in self._kernel.loader.shelved:
+            if held.keys() >= set(each.manifest.permissions.env):
+                self._kernel.recorder.clear(f"variables:{each.manifest.name}")
+        self._refresh(lambda manifest: not changed.isdisjoint(manifest.permissions.env))
 
     async def follow_sources(self) -> None:
         """Bring changed sources up for review. A linked one goes live if it asks for no more."""
@@ -110,6 +112,11 @@ class Installer:
                 text = f"Reloaded {old.name} from {source}."
                 kernel.recorder.note("action", text, command="plugin reload", digest=new.digest)
 
+    def _refresh(self, outdated: Callable[[Manifest], bool]) -> None:
+        for plugin in self._kernel.roster.plugins.values():
+            if isinstance(plugin.runner, WorkerRunner) and outdated(plugin.manifest):
+                plugin.runner.crew.refresh()
+
     def _needs_review(self, old: Installation, what: str) -> None:
         self._kernel.recorder.alert(
             f"review:{old.name}",
@@ -120,7 +127,8 @@ class Installer:
     def _require_room(self, manifest: Manifest, mode: Mode | None, policy: Policy) -> None:
         kernel, name = self._kernel, manifest.name
         if folder := kernel.loader.built_in.get(name):
-            raise LeverframeError(f"The plugin in {folder} is already named {name}.")
+            way_out = "Rename it in its manifest, or for a Claude Code plugin, add --name."
+            raise LeverframeError(f"The plugin in {folder} is already named {name}. {way_out}")
         if given := kernel.settings.plugins.get(name):
             manifest.settings_from(Document.read(kernel.home.config), given)
         # An update must not do by leaving a hook out what a switch may not.
@@ -169,4 +177,7 @@ class Installer:
         held = self._kernel.loader.housing.variables
         for variable in held.keys() - self.wanted_variables:
             del held[variable]
+        if name not in self._shelf.names():
+            for topic in ("review", "failing", "name", "variables"):
+                self._kernel.recorder.clear(f"{topic}:{name}")
         await self._kernel.pool.run(lambda: self._shelf.sweep(name))

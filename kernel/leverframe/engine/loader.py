@@ -13,13 +13,14 @@ from typing import Any
 
 from leverframe.client.home import Home
 from leverframe.config.document import Document, unknown
-from leverframe.config.policy import Policy, Rules
+from leverframe.config.policy import Policy
 from leverframe.config.settings import Settings
 from leverframe.core.errors import LeverframeError
 from leverframe.core.hooks import Tier
 from leverframe.core.phases import PHASES
 from leverframe.engine.housing import Housing
 from leverframe.engine.installed import Shelved, read_shelf
+from leverframe.engine.policy import POLICY_ALERT, policy_in_force
 from leverframe.engine.recorder import Recorder
 from leverframe.engine.roster import Plugin, Roster, bundled_folder
 from leverframe.journal.writer import Journal
@@ -32,7 +33,6 @@ from leverframe.runners.pool import Pool
 from leverframe.runners.runner import Runner
 
 SETTINGS_ALERT = "settings"
-POLICY_ALERT = "settings:policy"
 _DISK = Pool(2)
 
 
@@ -51,7 +51,7 @@ class Loader:
         self._journal = journal
         self._recorder = recorder
         self.shelf = Shelf.of(home)
-        self.housing = Housing(home, journal.detector)
+        self.housing = Housing(home, journal.detector, recorder.alert)
         self.watched: set[Path] = set()
         """The folders of the user's trusted plugins, including those that did not load."""
         self.shelved: list[Shelved] = []
@@ -67,7 +67,7 @@ class Loader:
 
     async def load(self, current: Roster) -> tuple[Settings, Roster]:
         """Plugins whose files are unchanged keep their code. Every problem becomes an alert."""
-        self._policy = self._last_good_policy()
+        self._policy = policy_in_force(self._home, self._journal, self._recorder)
         self.shelved, self._once_installed = read_shelf(self.shelf, self._journal)
         settings, wanted = self._last_good()
         self.built_in = {each.manifest.name: each.folder for each in wanted if not each.shelved}
@@ -85,21 +85,6 @@ class Loader:
         for key in stale:
             self._recorder.clear(key)
         return settings, Roster(plugins, self.policy.locks)
-
-    def _last_good_policy(self) -> Policy | None:
-        try:
-            policy = Policy.read(self._home)
-        except LeverframeError as error:
-            saved, meanwhile = self._journal.saved("last-good-policy"), None
-            with contextlib.suppress(LeverframeError):
-                documents = [Document(Path(path), text) for path, text in (saved or {}).items()]
-                meanwhile = Policy(tuple((each, each.parse(Rules)) for each in documents))
-            kept = "The last good policy holds" if saved else "Only bundled plugins run"
-            self._recorder.alert(POLICY_ALERT, f"{error} {kept} until it is fixed.")
-            return meanwhile if saved else None
-        self._recorder.clear(POLICY_ALERT)
-        self._journal.save("last-good-policy", {str(d.path): d.text for d, _ in policy.files})
-        return policy
 
     def _last_good(self) -> tuple[Settings, list[_Wanted]]:
         texts: dict[str, str] = {}
@@ -251,7 +236,7 @@ class Loader:
 def _bars(wanted: _Wanted, policy: Policy) -> list[str]:
     if wanted.shelved:
         return admission.bars(wanted.manifest, wanted.folder, policy)
-    name, (risk, _) = wanted.manifest.name, assess(wanted.manifest)
+    name, (risk, _) = wanted.manifest.name, assess(wanted.manifest, confined=False)
     return list(policy.objections(name, risk, bundled=wanted.tier == "bundled", trusted=True))
 
 

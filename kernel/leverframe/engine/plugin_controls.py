@@ -76,10 +76,6 @@ class PluginControls:
             digest=approved.digest,
             permissions=manifest.permissions.model_dump(exclude={"reasons"}),
         )
-        known = kernel.loader.housing.variables
-        if missing := [name for name in manifest.permissions.env if name not in known]:
-            text += (
-                f" It has no value for {', '.join(missing)}: "
-                "run `leverframe start` in a shell that has."
-            )
-        return text
+        # Starting its trial worker has raised this, if a variable is missing.
+        missing = kernel.recorder.alerts.get(f"variables:{manifest.name}")
+        return f"{text} {missing['text']}" if missing else text

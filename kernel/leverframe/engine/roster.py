@@ -59,7 +59,12 @@ class Roster:
         return self._off_by_default.difference(started)
 
     def lock_on(self, hook: Hook) -> Switch | None:
-        return next((lock for lock in self.locks if lock.target.covers(hook)), None)
+        """A lock that names no plugin leaves alone those that are off by default."""
+        optional = hook.plugin in self._off_by_default
+        locks = (
+            lock for lock in self.locks if lock.target.plugin or not optional or lock.mode == "off"
+        )
+        return next((lock for lock in locks if lock.target.covers(hook)), None)
 
     def mode(self, hook: Hook, board: Board) -> Mode:
         if self.locks and (lock := self.lock_on(hook)):

@@ -103,7 +103,8 @@ def _badges(kernel: Kernel, session: Session) -> dict[str, str]:
 
 def _plugin(plugin: Plugin, roster: Roster, board: Board) -> status.PluginStatus:
     manifest = plugin.manifest
-    hooks = [_hook(hook, roster, board) for hook in roster.hooks if hook.plugin == manifest.name]
+    own = (hook for hook in roster.hooks if hook.plugin == manifest.name and not hook.second_look)
+    hooks = [_hook(hook, roster, board) for hook in own]
     modes = {hook["mode"] for hook in hooks} or {board.mode_of(Target(plugin=manifest.name))}
     mode: Mode | Literal["partly"] = modes.pop() if len(modes) == 1 else "partly"
     risk, reasons = assess(manifest, confined=not (plugin.installed and why_unenforced()))

@@ -1,6 +1,7 @@
 """All that an operator is told about a plugin before approving it, in plain words."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +13,7 @@ from leverframe.core.errors import LeverframeError
 from leverframe.core.failure import failure_policy
 from leverframe.core.hooks import Effect, Hook
 from leverframe.core.phases import Policy as FailurePolicy
+from leverframe.core.secrets import Detector
 from leverframe.core.verdicts import Act, Risk
 from leverframe.plugins import files, signature
 from leverframe.plugins.admission import objections
@@ -23,6 +25,8 @@ from leverframe.plugins.risk import assess, sight
 
 Change = Literal["", "new", "gone", "changed"]
 
+# A command in a settings file can hold a key.
+_DETECTOR = Detector(os.urandom(16))
 _MAY: Mapping[Act, str] = {
     "modify": "change",
     "contribute": "add context",
@@ -32,6 +36,12 @@ _MAY: Mapping[Act, str] = {
     "deny": "block",
     "abort": "end the run",
     "approve": "approve",
+}
+_ROOTS = {
+    "/": "every file but Leverframe's own",
+    "~": "your whole home folder",
+    "$PROJECT": "each session's project",
+    "$TRANSCRIPT": "each session's whole conversation",
 }
 _KINDS = {
     "read": "read your files",
@@ -228,7 +238,7 @@ def _row(hook: Hook, enabled: bool, change: Change) -> HookRow:
         tools=sorted(hook.tools),
         sees=sight(hook)[1],
         may=", ".join(words for act, words in _MAY.items() if act in acts) or "only watch",
-        runs=str(hook.handler) if isinstance(hook, HandlerHook) else "",
+        runs=_DETECTOR.mask(str(hook.handler)) if isinstance(hook, HandlerHook) else "",
         timeout_ms=hook.timeout_ms,
         on_failure=_ON_FAILURE[failure_policy(hook)],
         enabled=enabled,
@@ -254,9 +264,13 @@ def _asks(manifest: Manifest) -> Iterable[tuple[str, str]]:
         yield "network", "Connect to any address"
     if declared.subprocess:
         yield "subprocess", "Start programs, under the same limits"
-    yield from (("write", f"Read and write {path}") for path in declared.write)
-    yield from (("read", f"Read {path}") for path in declared.read)
+    yield from (("write", f"Read and write {_spelled(path)}") for path in declared.write)
+    yield from (("read", f"Read {_spelled(path)}") for path in declared.read)
     yield from (("env", f"Read the variable {name}") for name in declared.env)
+
+
+def _spelled(path: str) -> str:
+    return f"{path} ({_ROOTS[path]})" if path in _ROOTS else path
 
 
 def _files(candidate: Candidate, shelf: Shelf, old: Installation | None) -> Iterator[FileRow]:

@@ -82,7 +82,7 @@ def _of_combinations(hooks: list[Hook], permissions: Permissions) -> Iterator[Re
     if not permissions.network:
         return
     seen = {_SEES[hook.phase.event][0] for hook in hooks if hook.phase.event in _SEES}
-    if "medium" in seen:
+    if "medium" in seen or "$TRANSCRIPT" in permissions.read:
         yield "critical", "can send your conversation or tool results over the network"
     elif seen:
         yield "high", "can send what the agent does over the network"

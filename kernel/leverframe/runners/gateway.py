@@ -86,7 +86,10 @@ class Gateway:
         if not all(map(self._may_see, filter(os.path.isabs, paths))):
             raise PermissionError("that path is outside the manifest's `permissions.read`")
         answer = find()
-        return tuple(filter(self._may_see, answer)) if isinstance(answer, tuple) else answer
+        if not isinstance(answer, tuple):
+            return answer
+        # A match that climbs back out of a hidden folder would spell out the names in it.
+        return tuple(path for path in answer if self._may_see(path) and "/../" not in f"{path}/")
 
     def _may_see(self, path: str) -> bool:
         real, plan = os.path.realpath(path), self._plan

@@ -1,9 +1,14 @@
 """Inside a worker: one run of a Claude Code `command` or `http` handler."""
 
+import contextlib
+import math
 import os
 import re
 import select
 import subprocess
+import sys
+import threading
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +16,8 @@ from leverframe.core.errors import LeverframeError
 
 MAX_OUTPUT_BYTES = 16 << 20
 _POLL_S = 0.05
+_ASYNC = re.compile(rb"""\{[^\n{}]{0,200}"async": *true[^\n{}]{0,200}\}\r?\n""")
+_ASYNC_GRACE_S, _ASYNC_TIMEOUT_S = 0.5, 600
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
 
@@ -37,52 +44,81 @@ def run(job: Job) -> Any:
 
 
 def _command(job: Job) -> tuple[int, str, str]:
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        job.argv,
-        cwd=job.cwd if os.path.isdir(job.cwd) else None,
-        env=os.environ | job.env,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
-        bufsize=0,
-    ) as process:
-        try:
-            out, err = _converse(process, job.payload)
-        except LeverframeError:
-            process.kill()
-            raise
-    os.write(2, err)
-    return process.returncode, out.decode(errors="replace"), err.decode(errors="replace")
+    command = _Command(job)
+    try:
+        ended = command.follow(math.inf)
+    except LeverframeError:
+        command.end()
+        raise
+    if not ended:
+        threading.Thread(target=command.finish_alone, daemon=True).start()
+        return 0, "", ""
+    os.write(2, command.err)
+    return command.end(), command.out.decode(errors="replace"), command.err.decode(errors="replace")
 
 
-def _converse(process: "subprocess.Popen[bytes]", payload: bytes) -> tuple[bytearray, bytearray]:
-    """Unlike `communicate`, this does not wait for what the handler left in the background."""
-    assert process.stdin
-    out, err, unsent = bytearray(), bytearray(), memoryview(payload)
-    outputs: dict[Any, bytearray] = {process.stdout: out, process.stderr: err}
-    os.set_blocking(process.stdin.fileno(), False)
-    while outputs:
-        ended = process.poll() is not None
-        inputs = [] if process.stdin.closed or ended else [process.stdin]
-        readable, writable, _ = select.select(list(outputs), inputs, [], 0 if ended else _POLL_S)
-        if ended and not readable:
-            break
-        for stream in writable:
+class _Command:
+    def __init__(self, job: Job) -> None:
+        self._process = process = subprocess.Popen(
+            job.argv,
+            cwd=job.cwd if os.path.isdir(job.cwd) else None,
+            env=os.environ | job.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            # So that `kill 0` in a script spares the worker. Only on Linux is it still found.
+            process_group=0 if sys.platform == "linux" else None,
+        )
+        self.out, self.err = bytearray(), bytearray()
+        self._unsent = memoryview(job.payload)
+        assert process.stdin
+        self._input = process.stdin
+        self._outputs: dict[Any, bytearray] = {process.stdout: self.out, process.stderr: self.err}
+        os.set_blocking(self._input.fileno(), False)
+
+    def follow(self, deadline: float) -> bool:
+        """Returns whether it ended. What it left in the background is not waited for."""
+        while time.monotonic() < deadline:
+            ended = self._process.poll() is not None
+            if ended and not select.select(list(self._outputs), [], [], 0)[0]:
+                return True
+            self._exchange()
+            # A handler can ask, on its first line, not to be waited for.
+            if deadline == math.inf and (line := _ASYNC.match(self.out)):
+                del self.out[: line.end()]
+                deadline = time.monotonic() + _ASYNC_GRACE_S
+        return False
+
+    def finish_alone(self) -> None:
+        with contextlib.suppress(LeverframeError):
+            self.follow(time.monotonic() + _ASYNC_TIMEOUT_S)
+        self.end()
+        os.write(2, self.out + self.err)
+
+    def end(self) -> int:
+        with self._process, contextlib.suppress(PermissionError):
+            self._process.kill()
+        return self._process.returncode
+
+    def _exchange(self) -> None:
+        inputs = [] if self._input.closed else [self._input]
+        pause_s = _POLL_S if self._outputs else _POLL_S / 100
+        readable, writable, _ = select.select(list(self._outputs), inputs, [], pause_s)
+        if writable:
             try:
-                unsent = unsent[stream.write(unsent) or 0 :]
+                self._unsent = self._unsent[self._input.write(self._unsent) or 0 :]
             except BrokenPipeError:
-                unsent = unsent[:0]
-            if not unsent:
-                stream.close()
+                self._unsent = self._unsent[:0]
+            if not self._unsent:
+                self._input.close()
         for stream in readable:
             if chunk := stream.read(1 << 16):
-                outputs[stream] += chunk
+                self._outputs[stream] += chunk
             else:
-                del outputs[stream]
-        if len(out) + len(err) > MAX_OUTPUT_BYTES:
+                del self._outputs[stream]
+        if len(self.out) + len(self.err) > MAX_OUTPUT_BYTES:
             raise LeverframeError(f"it printed more than {MAX_OUTPUT_BYTES >> 20} MB")
-    return out, err
 
 
 def _post(job: Job) -> tuple[int, str, str]:

@@ -114,8 +114,7 @@ class Worker:
         """Kill it, and all that it started."""
         if self._printed.closed:
             return
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+        _end_session(self._process.pid)
         threading.Thread(target=self._process.wait, daemon=True).start()
         self._hear()
         self._loop.remove_reader(self._printed.fileno())
@@ -142,3 +141,18 @@ class Worker:
                 self._output.add(data)
             else:
                 self._loop.remove_reader(self._printed.fileno())
+
+
+def _end_session(leader: int) -> None:
+    """The leader has not been reaped, so its id cannot have gone to another process."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+    # Programs such as `timeout` make groups of their own, which can be forking meanwhile.
+    ended, before = {leader}, 0
+    while sys.platform == "linux" and len(ended) > before:
+        before = len(ended)
+        for pid in {int(name) for name in os.listdir("/proc") if name.isdigit()} - ended:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                if os.getsid(pid) == leader:
+                    os.killpg(os.getpgid(pid), signal.SIGKILL)
+                    ended.add(pid)

@@ -48,7 +48,6 @@ _NUMBERS: Mapping[str, tuple[int, int | None]] = {
     "sched_setscheduler": (144, 119),
     "semget": (64, 190),
     "setns": (308, 268),
-    "setpgid": (109, 154),
     "setpriority": (141, 140),
     "setsid": (112, 157),
     "setxattr": (188, 5),
@@ -104,8 +103,8 @@ def restrict(plan: Plan, abi: int, masked: bool) -> None:
 def _rules(plan: Plan, abi: int, masked: bool) -> Iterator[Rule]:
     denied = list(_NEVER)
     yield from ((name, _only(0, [0])) for name in _ONLY_ON_ITSELF)
-    # These seem to work but do nothing, so that ending the process group ends every descendant.
-    yield from ((name, [_fail(0)]) for name in ("setsid", "setpgid"))
+    # It seems to work but does nothing, so that ending the session ends every descendant.
+    yield "setsid", [_fail(0)]
     # Its flags are out of a filter's sight. Told that it is missing, libc uses `clone`.
     yield "clone3", [_fail(errno.ENOSYS)]
     # Never a Unix socket: the kernel's doors are such, as are the desktop's and Docker's.

@@ -67,10 +67,11 @@ class _Interest:
             frozenset({*named, *aliases}), frozenset(kernel.loader.watched), frozenset(installed)
         )
 
-    def matters(self, _: watchfiles.Change, path: str) -> bool:
+    def matters(self, change: watchfiles.Change, path: str) -> bool:
         changed = Path(path)
         # A file's folder may be made only after the watch has begun.
-        if any(file.is_relative_to(changed) for file in self.files):
+        made = change is watchfiles.Change.added
+        if changed in self.files or (made and any(f.is_relative_to(changed) for f in self.files)):
             return True
         if any(map(changed.is_relative_to, self.trusted)) and changed.suffix in (".py", ".toml"):
             return True

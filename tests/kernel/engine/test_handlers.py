@@ -9,9 +9,11 @@ from dataclasses import replace
 import pytest
 
 from leverframe import modify
+from leverframe.client import relay
 from leverframe.core.tools import ToolShape
 from leverframe.core.values import freeze
 from leverframe.hosts.claude.decode import decode
+from leverframe.plugins.claude.events import SLOTS
 from tests.support import payloads
 from tests.support.bench import hook
 from tests.support.installing import claude_plugin, install, needs_confinement, run_of
@@ -77,6 +79,21 @@ async def test_exit_2_means_what_it_means_for_each_event(bench, add):
     assert (await bench.event("PostToolBatch", tool_calls=[])).ends_run
 
 
+async def test_each_handler_gets_the_captured_payloads_of_its_own_event_and_no_other(bench, add):
+    await add(**{name: {"command": f"cat >> {bench.cwd}/{name}"} for name in SLOTS})
+    expected = {}
+    for captured in payloads.captured():
+        sent = captured | {"cwd": str(bench.cwd), "transcript_path": ""}
+        await bench.send(sent)
+        await bench.settle()
+        # Compaction ends with a SubagentStop, though no subagent started.
+        if sent.get("agent_type") != "":
+            expected.setdefault(sent["hook_event_name"], []).append(sent)
+
+    lines = {path.name: path.read_text().splitlines() for path in bench.cwd.iterdir()}
+    assert {name: [*map(json.loads, each)] for name, each in lines.items()} == expected
+
+
 async def test_what_a_handler_says_before_a_tool(bench, add):
     await add(PreToolUse={"command": 'eval "$(cat script)"'})
     for handler, decision, status in [
@@ -99,6 +116,9 @@ async def test_what_a_handler_says_before_a_tool(bench, add):
         ({"command": "no-such-program"}, None, "error"),
         ({"command": "kill -9 $$"}, None, "error"),
         ({"command": "sleep 30 & echo done"}, None, "ok"),
+        ({"command": """echo '{"async": true}'; sleep 30; exit 2"""}, None, "ok"),
+        ({"command": "yes"}, None, "error"),
+        ({"command": "timeout 0.01 sleep 30; trap '' TERM; kill 0; exit 2"}, "deny", "ok"),
     ]:
         (bench.cwd / "script").write_text(handler["command"])
         reply = await bench.bash()
@@ -207,6 +227,8 @@ async def test_json_replies_after_a_tool_and_at_the_end(bench, add):
     )
 
     assert (await bench.result("messy")).output == output
+    piece = payloads.bash_result("") | {"hook_event_name": relay.EVENT, "tool_response": "early"}
+    assert "tidied" not in str(await bench.send(piece))
     failed = payloads.tool_event("PostToolUseFailure", "Bash", {"command": "x"}, error="no")
     assert "try again" in (await bench.send(failed)).context
     assert [run["hook"] for run in bench.last["hooks"] if run["plugin"] == "theirs"] == [

@@ -186,6 +186,13 @@ def test_what_cannot_run_of_a_claude_code_plugin_is_listed(home, user_home):
     assert all(hint in " ".join(found.notes) for hint in ("--network", "SERVICE_TOKEN"))
 
 
+def test_a_key_in_a_command_is_not_shown(home, user_home):
+    key = "ghp_" + "aB3dE6gH9" * 4
+    folder = claude_plugin(user_home / "theirs", {"Stop": {"command": f"notify {key}"}})
+
+    assert reviewed(home, folder).hooks[0].runs.startswith("Stop: notify [secret:")
+
+
 def test_broken_hooks_name_the_file_and_line(home, user_home):
     folder = claude_plugin(user_home / "theirs", {}, {"hooks/hooks.json": '{\n"hooks": {},\n}'})
     with pytest.raises(LeverframeError, match=f"{folder}/hooks/hooks.json:3: "):

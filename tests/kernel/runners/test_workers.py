@@ -94,6 +94,7 @@ async def test_no_permission_reaches_what_is_leverframes_own(probe, bench, home,
         assert await evaluate(f"ctx.facts.read('{path}')") == "PermissionError", path
     assert await evaluate("ctx.facts.stat('/proc/self/environ')") == "PermissionError"
     assert await evaluate(f"ctx.facts.glob('{home.state.parent}/*/*')") == []
+    assert await evaluate(f"ctx.facts.glob('{home.state.parent}/*/*/../..')") == []
     assert await evaluate("socket.socket(socket.AF_UNIX)") in REFUSED
     assert await evaluate("os.kill(os.getppid(), 0)") in REFUSED
 
@@ -131,6 +132,13 @@ async def test_only_declared_variables_arrive_and_none_is_saved(probe, bench, mo
     await until(bench.kernel.loader.shelf.log("probe").exists)
     assert bench.kernel.loader.housing.variables.keys() == {"DECLARED"}
     assert b"made-up-value" not in bench.on_disk()
+
+    monkeypatch.delenv("DECLARED")
+    await bench.restart()
+    assert await evaluate("os.getenv('DECLARED')") is None
+    assert "run `leverframe start`" in bench.alerts[0]
+    await PluginControls(bench.kernel).plugin_supply({"DECLARED": "again"})
+    assert (await evaluate("os.getenv('DECLARED')"), bench.alerts) == ("again", [])
 
 
 async def test_the_whole_context_works_in_a_worker_and_nothing_behind_it(probe, bench):
@@ -238,9 +246,8 @@ async def test_waiting_for_a_worker_to_start_is_no_part_of_the_timeout(bench, us
 async def test_a_call_that_hangs_delays_no_other_session_and_ends_when_withdrawn(probe, bench):
     evaluate = await probe(subprocess=True)
     data = bench.kernel.loader.shelf.data("probe")
-    hang = (
-        "subprocess.run('setsid sh -c \"echo \\\\$$ > pid; exec sleep 60\"; sleep 60', shell=True)"
-    )
+    script = "setsid timeout 60 sh -c 'echo $$ > pid; exec sleep 60'; sleep 60"
+    hang = f"subprocess.run({script!r}, shell=True)"
     hanging = asyncio.create_task(evaluate(hang, session="stuck"))
     pid = await until(lambda: (data / "pid").exists() and (data / "pid").read_text().strip())
 

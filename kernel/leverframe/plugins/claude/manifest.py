@@ -66,8 +66,10 @@ class HandlerHook(Hook):
     def wants(self, event: Event) -> bool:
         """`if` waits for the call itself, since a patch can still change what it is tried on."""
         handler = self.handler
-        if isinstance(event, ToolResult) and event.ok != (handler.event == "PostToolUse"):
-            return False
+        if isinstance(event, ToolResult):
+            fired = "PostToolUse" if event.ok else "PostToolUseFailure"
+            if event.partial or fired != handler.event:
+                return False
         shared_phase = self.phase.name in ("host.other", "run.end")
         if shared_phase and isinstance(event, Notice) and event.name != handler.event:
             return False
