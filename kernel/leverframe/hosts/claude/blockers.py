@@ -3,10 +3,13 @@
 import json
 import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 _SILENCERS = ("disableAllHooks", "allowManagedHooksOnly")
+# What --bare and --safe-mode set.
+_HOOKLESS_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 
 
 def user_settings() -> Path:
@@ -32,7 +35,16 @@ def settings_files(folder: Path) -> list[tuple[str, Path]]:
 
 def blockers(folder: Path) -> list[str]:
     """What would silence or block the hooks of a session started in `folder`."""
-    return [problem for _, path in settings_files(folder) for problem in blockers_in(path)]
+    in_files = (problem for _, path in settings_files(folder) for problem in blockers_in(path))
+    return [*hookless_modes(os.environ, "The environment"), *in_files]
+
+
+def hookless_modes(variables: Mapping[str, Any], where: object) -> list[str]:
+    return [
+        f"{where} sets {name}, so Claude Code runs unsupervised. Remove that variable."
+        for name in _HOOKLESS_MODES
+        if str(variables.get(name, "")).strip().lower() in ("1", "true", "yes", "on")
+    ]
 
 
 def variables_in(path: Path) -> dict[str, Any]:
@@ -55,6 +67,7 @@ def blockers_in(path: Path) -> list[str]:
         for key in _SILENCERS
         if settings.get(key) is True
     ]
+    problems += hookless_modes(variables_in(path), path)
     urls = settings.get("allowedHttpHookUrls")
     if isinstance(urls, list) and not any(url == "*" or "//127.0.0.1" in str(url) for url in urls):
         problems.append(

@@ -11,7 +11,13 @@ from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.hosts import jsontext
 from leverframe.hosts.claude import prefix
-from leverframe.hosts.claude.blockers import settings_files, user_settings, variables_in
+from leverframe.hosts.claude.blockers import (
+    blockers_in,
+    hookless_modes,
+    settings_files,
+    user_settings,
+    variables_in,
+)
 from leverframe.hosts.claude.entries import handlers, installed_version
 
 _HOOKLESS = ("--bare", "--safe-mode")
@@ -24,6 +30,7 @@ def command_line(home: Home, arguments: list[str], scratch: Path) -> list[str]:
         raise LeverframeError("There is no `claude` on the PATH. Install Claude Code first.")
     rest, given = _split(arguments)
     settings = _load(given)
+    _require_hooks(settings.get("env", {}))
     # This outranks a project's own file, which could otherwise switch the hooks off mid-session.
     settings["disableAllHooks"] = False
     # The entries equal those of `connect`, and Claude Code runs identical handlers once.
@@ -35,6 +42,18 @@ def command_line(home: Home, arguments: list[str], scratch: Path) -> list[str]:
         env |= {prefix.VARIABLE: str(script), prefix.NEXT: ""}
     write_atomically(scratch / "settings.json", json.dumps(settings).encode())
     return [program, "--settings", str(scratch / "settings.json"), *rest]
+
+
+def _require_hooks(given: dict[str, Any]) -> None:
+    """Refuse to start where our own settings could not keep the hooks on."""
+    problems = [
+        *hookless_modes(os.environ, "The environment"),
+        *hookless_modes(given, "--settings"),
+        *hookless_modes(variables_in(user_settings()), user_settings()),
+        *blockers_in(dict(settings_files(Path.cwd()))["managed"]),
+    ]
+    if problems:
+        raise LeverframeError(" ".join(problems))
 
 
 def _users_prefix(given: dict[str, Any], arguments: list[str]) -> str:

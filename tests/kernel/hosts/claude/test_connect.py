@@ -5,7 +5,9 @@ import subprocess
 import pytest
 
 from leverframe.core.errors import LeverframeError
+from leverframe.hosts.claude.blockers import blockers
 from leverframe.hosts.claude.connect import connect, connected_handlers, disconnect
+from leverframe.hosts.claude.run import command_line
 from tests.support import payloads
 from tests.support.process import leverframe, rows
 
@@ -161,3 +163,21 @@ async def test_disabling_hooks_mid_session_raises_an_alert(bench, settings):
     await bench.event("ConfigChange", file_path=str(settings), source="user_settings")
 
     assert "runs unsupervised" in bench.alerts[0]
+
+
+@pytest.mark.parametrize("variable", ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"])
+@pytest.mark.parametrize("where", ["environment", "settings.json", "--settings"])
+def test_run_refuses_a_mode_without_hooks_and_doctor_finds_it(
+    home, settings, monkeypatch, variable, where
+):
+    text, given = json.dumps({"env": {variable: "1"}}), []
+    if where == "environment":
+        monkeypatch.setenv(variable, "true")
+    elif where == "settings.json":
+        settings.write_text(text)
+    else:
+        given = ["--settings", text]
+
+    with pytest.raises(LeverframeError, match=f"{where} sets {variable}"):
+        command_line(home, given, settings.parent)
+    assert given or variable in blockers(settings.parent)[0]
