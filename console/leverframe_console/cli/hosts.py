@@ -51,7 +51,7 @@ def run(home: Home, arguments: Namespace) -> int:
 
 
 def hook(home: Home, arguments: Namespace) -> int:
-    return hook_client.relay(str(home.state), str(home.config), arguments.host, "any", "start")
+    return hook_client.main(str(home.state), str(home.config), arguments.host, "any", "start")
 
 
 def report(findings: Iterable[Finding]) -> int:

@@ -71,9 +71,13 @@ def _start(state: str, config: str) -> bytes:
     return (started.stderr.strip() or b"Its kernel did not start.") if started.returncode else b""
 
 
-if __name__ == "__main__":
+def main(*arguments: str) -> int:
     try:
-        sys.exit(relay(*sys.argv[1:]))
+        return relay(*arguments)
     except Exception as error:  # noqa: BLE001 - a traceback exits with 1, which lets the call run
         print(f"Leverframe's hook client failed: {error!r}", file=sys.stderr)
-        sys.exit(2)
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -2,6 +2,7 @@
 
 import json
 import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,7 +12,7 @@ from leverframe.client.control import Control
 from leverframe.core.errors import LeverframeError
 from tests.support import payloads
 from tests.support.plugins import trust, write_plugin
-from tests.support.process import leverframe, post, rows, send, wait_for
+from tests.support.process import LEVERFRAME, leverframe, post, rows, send, wait_for
 
 CALL = json.dumps(payloads.bash("ls")).encode()
 GATE = {"name": "check", "phase": "tool.call.before", "effect": "gate"}
@@ -138,3 +139,10 @@ def test_saved_settings_and_plugins_take_effect_without_a_restart(home, control,
     home.config.unlink()
     wait_for(lambda: not reason() and not alerts())
     assert control.call("ping")["pid"] == pid
+
+
+def test_the_hook_command_refuses_when_it_fails_itself(user_home):
+    with (user_home / "unreadable").open("w") as stdin:
+        done = subprocess.run([LEVERFRAME, "hook", "claude"], stdin=stdin, capture_output=True)
+
+    assert (done.returncode, b"hook client failed" in done.stderr) == (2, True)
