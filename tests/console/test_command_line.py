@@ -114,3 +114,14 @@ def test_odd_input_gets_its_cause_and_no_traceback(home):
     assert "There is no session" in leverframe("log", "--session", "\udcff", status=1).stderr
     (home.state / "port").write_text("")
     assert "holds no port number. Delete it" in leverframe("start", status=1).stderr
+
+
+def test_run_says_which_guards_are_not_in_force(home):
+    home.prepare()
+    home.config.write_text("trusted_plugin = ['mine']")
+    leverframe("disable", "--plugin", "shell-gate", "--yes")
+
+    errors = leverframe("run", "claude").stderr
+
+    assert "Did you mean `trusted_plugins`?" in errors
+    assert "Unprotected: shell-gate is off" in errors

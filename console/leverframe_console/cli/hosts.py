@@ -10,10 +10,12 @@ from pathlib import Path
 
 from leverframe.client import hook as hook_client
 from leverframe.client import launch
+from leverframe.client.control import Control
 from leverframe.client.home import Home
 from leverframe.hosts.connector import Finding
 from leverframe.hosts.known import CONNECTORS
 from leverframe.journal.reader import Reader
+from leverframe_console.cli.kernel import missing_guards
 from leverframe_console.cli.output import complain, say
 
 FAILED_BY_A_HOOK = 3
@@ -36,6 +38,9 @@ def run(home: Home, arguments: Namespace) -> int:
     """Exits as the agent did, unless that hides an abort or an unsatisfied gate."""
     given, run_id = arguments.arguments, os.urandom(8).hex()
     launch.start(home)
+    # In CI nobody opens the console, so this is the only place to learn that a guard is missing.
+    for gap in missing_guards(Control(home).call("status")):
+        complain(gap)
     with tempfile.TemporaryDirectory(prefix="run-", dir=home.state) as scratch:
         argv = CONNECTORS[arguments.host].command_line(
             home, given[1:] if given[:1] == ["--"] else given, Path(scratch)

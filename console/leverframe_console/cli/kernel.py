@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from leverframe.client import launch
 from leverframe.client.control import Control, UnreachableError
 from leverframe.client.home import Home
-from leverframe.core.status import Status
+from leverframe.core.status import SET_UP_ALERTS, Status
 from leverframe.core.switches import Target
 from leverframe_console.cli.output import complain, say, say_json, say_table
 
@@ -80,9 +80,16 @@ def plugins(home: Home, arguments: Namespace) -> None:
 def problems(state: Status) -> Iterator[str]:
     if state["journal_error"]:
         yield f"The journal cannot be written, so calls are refused: {state['journal_error']}."
-    yield from (f"Unprotected: {line}." for line in state["unprotected"])
+    yield from missing_guards(state)
     for alert in state["alerts"]:
-        yield f"{alert['text']}\n  To dismiss: leverframe acknowledge {shlex.quote(alert['key'])}"
+        if not alert["key"].startswith(SET_UP_ALERTS):
+            key = shlex.quote(alert["key"])
+            yield f"{alert['text']}\n  To dismiss: leverframe acknowledge {key}"
+
+
+def missing_guards(state: Status) -> Iterator[str]:
+    yield from (f"Unprotected: {line}." for line in state["unprotected"])
+    yield from (each["text"] for each in state["alerts"] if each["key"].startswith(SET_UP_ALERTS))
 
 
 def _switches(state: Status) -> Iterator[str]:

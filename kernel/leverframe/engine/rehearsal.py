@@ -12,11 +12,11 @@ from leverframe.client.home import Home
 from leverframe.config.document import unknown
 from leverframe.core.errors import LeverframeError
 from leverframe.core.secrets import Detector
+from leverframe.core.status import SET_UP_ALERTS
 from leverframe.core.values import encode
 from leverframe.engine.dispatch import Dispatch
 from leverframe.engine.intake import checked, parse
 from leverframe.engine.kernel import Kernel
-from leverframe.engine.loader import SETTINGS_ALERT
 from leverframe.hosts.known import ADAPTERS
 from leverframe.journal.artifacts import Artifacts
 from leverframe.journal.reader import Reader
@@ -65,7 +65,5 @@ async def _rehearse(scratch: Kernel, host: str, payload: Mapping[str, Any]) -> A
     assert dispatch.id is not None
     decision = json.loads(scratch.journal.lines(dispatch.id - 1, 1)[0][1])
     alerts = scratch.recorder.alerts
-    problems = [
-        alert["text"] for key, alert in alerts.items() if key.startswith((SETTINGS_ALERT, "load:"))
-    ]
+    problems = [alert["text"] for key, alert in alerts.items() if key.startswith(SET_UP_ALERTS)]
     return decision | {"detail": scratch.journal.detail(dispatch.id), "problems": problems}
