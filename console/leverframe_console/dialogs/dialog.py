@@ -73,6 +73,9 @@ class Dialog(ModalScreen[None], Generic[Answer], inherit_bindings=False):
         if not self.answer.done() and self.app.screen is self:
             self.answer.set_result(answer)
             self.dismiss()
+            # Textual keeps the painted lines of its last 1,024 widgets. This drops ours.
+            for widget in self.walk_children(Widget, with_self=True):
+                widget.refresh()
 
     def action_cancel(self) -> None:
         self.close(None)
