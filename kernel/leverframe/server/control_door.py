@@ -5,6 +5,8 @@ import contextlib
 import functools
 import inspect
 import json
+import logging
+import sqlite3
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -19,6 +21,7 @@ from leverframe.engine.plugin_controls import PluginControls
 _PAGE = 200
 # A busy kernel then sends a few large writes a second, not one for each decision.
 _STREAM_PAUSE_S = 0.03
+_log = logging.getLogger(__name__)
 
 
 class ControlHandler:
@@ -42,6 +45,12 @@ class ControlHandler:
             return web.Response(
                 status=status, body=masked.mask(str(error)).encode(errors="replace")
             )
+        except Exception as error:  # noqa: BLE001 - the operator must learn where to look
+            _log.exception("%s failed", request.path)
+            if isinstance(error, sqlite3.Error):
+                self._kernel.journal.examine(error)
+            text = f"The kernel failed ({type(error).__name__}); see {self._kernel.home.log}."
+            return web.Response(status=500, body=text.encode(errors="replace"))
         return web.Response(body=masked.masked_json(result), content_type="application/json")
 
     def _validating(self, name: str) -> Callable[..., Awaitable[Any]]:

@@ -70,7 +70,7 @@ def _run_kernel(home: Home, descriptors: list[int], restarted: str) -> str:
     ) as kernel:
         assert kernel.stderr is not None
         try:
-            return _watch(home, kernel, kernel.stderr.fileno(), lock=descriptors[-1])
+            return _watch(home, kernel, kernel.stderr.fileno())
         except SystemExit:
             kernel.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -80,8 +80,8 @@ def _run_kernel(home: Home, descriptors: list[int], restarted: str) -> str:
             kernel.kill()
 
 
-def _watch(home: Home, kernel: "subprocess.Popen[bytes]", pipe: int, lock: int) -> str:
-    said = b""
+def _watch(home: Home, kernel: "subprocess.Popen[bytes]", pipe: int) -> str:
+    said, ways_in = b"", _ways_in(home)
     while b"\0" not in said:
         if not (heard := _listen(pipe, STARTUP_S)):
             raise StartError(
@@ -92,14 +92,24 @@ def _watch(home: Home, kernel: "subprocess.Popen[bytes]", pipe: int, lock: int) 
         said += heard
     _release_starter()
     while beats := _listen(pipe, HEARTBEAT_S):
-        # The state folder was deleted, and with it every way to reach or stop this kernel.
-        if os.fstat(lock).st_nlink == 0:
+        # Nobody could reach or stop this kernel any more, so it makes room for the next.
+        if not ways_in or _ways_in(home) != ways_in:
             _exit()
     if beats is not None:
         return "died"
     kernel.send_signal(signal.SIGUSR1)
     time.sleep(_TO_WRITE_STACK_S)
     return f"hung for {HEARTBEAT_S} s"
+
+
+def _ways_in(home: Home) -> list[tuple[int, int]]:
+    """Changes if one of these files is deleted or replaced."""
+    door = (home.state / "port", home.state / "token")
+    try:
+        found = map(os.stat, (home.lock, home.hook_socket, home.control_socket, *door))
+        return [(each.st_ino, each.st_size) for each in found]
+    except FileNotFoundError:
+        return []
 
 
 def _listen(pipe: int, timeout_s: float) -> bytes | None:

@@ -97,6 +97,12 @@ async def _mend(kernel: Kernel) -> None:
         kernel.mend_journal()
 
 
+def _log_to_file(home: Home) -> None:
+    log = logging.handlers.RotatingFileHandler(home.log, "a", 1 << 20, 1, "utf-8", True, "replace")
+    log.setFormatter(_MaskingFormatter(Detector(home.secret("fingerprint-key").encode())))
+    logging.basicConfig(handlers=[log], level=logging.WARNING)
+
+
 def main(config: str, state: str, restarted: str, *descriptors: str) -> int:
     home = Home(Path(config), Path(state))
     pipe = os.dup(sys.stderr.fileno())
@@ -105,10 +111,8 @@ def main(config: str, state: str, restarted: str, *descriptors: str) -> int:
     for descriptor in descriptors:
         os.set_inheritable(int(descriptor), False)
     sockets = [socket.socket(fileno=int(descriptor)) for descriptor in descriptors[:3]]
-    log = logging.handlers.RotatingFileHandler(home.log, "a", 1 << 20, 1, "utf-8", True, "replace")
-    log.setFormatter(_MaskingFormatter(Detector(home.secret("fingerprint-key").encode())))
-    logging.basicConfig(handlers=[log], level=logging.WARNING)
     try:
+        _log_to_file(home)
         uvloop.run(serve(home, sockets, pipe, restarted))
     except Exception as error:
         logging.exception("The kernel failed")

@@ -146,3 +146,11 @@ def test_the_hook_command_refuses_when_it_fails_itself(user_home):
         done = subprocess.run([LEVERFRAME, "hook", "claude"], stdin=stdin, capture_output=True)
 
     assert (done.returncode, b"hook client failed" in done.stderr) == (2, True)
+
+
+def test_a_control_that_fails_inside_the_kernel_names_the_log(home):
+    launch.start(home)
+    with pytest.raises(LeverframeError, match=f"see {home.log}"):
+        Control(home).call("detail", id=10**30)
+
+    assert "OverflowError" in home.log.read_text()

@@ -129,10 +129,21 @@ def test_a_kernel_whose_state_folder_is_deleted_stops(home):
     assert wait_for(lambda: not Path(f"/proc/{pid}").exists())
 
 
+@pytest.mark.parametrize("name", ["control.sock", "token"])
+def test_a_kernel_that_has_lost_a_way_in_makes_room_for_the_next(home, name):
+    pid = launch.start(home)
+    (home.state / name).unlink()
+    wait_for(lambda: not Path(f"/proc/{pid}").exists())
+
+    launch.start(home)
+
+    assert send(home, payloads.bash("ls")) == {}
+
+
 def test_a_parent_that_gives_up_closes_the_sockets(home):
     pid = launch.start(home)
-    (home.state / "token").unlink()
-    (home.state / "token").mkdir()
+    (home.state / "fingerprint-key").unlink()
+    (home.state / "fingerprint-key").mkdir()
     os.kill(pid, signal.SIGKILL)
 
     assert wait_for(lambda: is_stopped(home), 60)
