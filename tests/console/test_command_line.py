@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import payloads
 from tests.support.bench import until
+from tests.support.plugins import trust, write_plugin
 from tests.support.process import LEVERFRAME, leverframe, rows
 
 
@@ -125,3 +126,13 @@ def test_run_says_which_guards_are_not_in_force(home):
 
     assert "Did you mean `trusted_plugins`?" in errors
     assert "Unprotected: shell-gate is off" in errors
+
+
+def test_doctor_warns_while_a_plugin_runs_on_its_last_good_code(home):
+    gate = {"name": "check", "phase": "tool.call.before", "effect": "gate"}
+    folder = write_plugin(home.config.parent / "mine", [gate], "def check(call, ctx): pass")
+    trust(home, folder)
+    leverframe("connect", "claude")
+    (folder / "hooks.py").write_text("oops(")
+
+    assert "mine failed to load: SyntaxError" in leverframe("doctor").stdout

@@ -42,13 +42,15 @@ def _examine(home: Home, hosts: list[str]) -> Iterator[Finding]:
 
 
 def _set_up(state: Status) -> Iterator[Finding]:
-    broken = [alert["text"] for alert in state["alerts"] if alert["key"] == "settings"]
-    yield Finding("fail", "Settings", broken[0]) if broken else Finding("ok", "Settings", "valid")
-    for plugin in state["plugins"]:
-        if plugin["problem"]:
-            yield Finding(
-                "fail", "Plugins", f"{plugin['name']} failed to load: {plugin['problem']}"
-            )
+    alerts = {alert["key"]: alert["text"].partition("\n")[0] for alert in state["alerts"]}
+    broken = [text for key, text in alerts.items() if key.startswith("settings")]
+    yield from (Finding("fail", "Settings", text) for text in broken)
+    if not broken:
+        yield Finding("ok", "Settings", "valid")
+    unloaded = {f"load:{plugin['name']}" for plugin in state["plugins"] if plugin["problem"]}
+    for key, text in alerts.items():
+        if key.startswith("load:"):
+            yield Finding("fail" if key in unloaded else "warn", "Plugins", text)
     running = [
         each["name"] for each in state["plugins"] if each["mode"] == "on" and not each["problem"]
     ]
