@@ -84,6 +84,7 @@ def _launch(command: Command, wrapper: Wrapper, given: Arguments, valued: str) -
         return None
     machine = None
     if wrapper.machine:
+        settings += [each for each in given.values("-e --env") if _SETTING.match(each)]
         machine = Machine(name, wrapper.machine == "fresh", _mounts(given, command.cwd))
     return Launch(argv, text, given.value(wrapper.folder), settings, machine)
 

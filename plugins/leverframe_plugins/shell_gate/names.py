@@ -48,6 +48,7 @@ DATA = _component("""
 DATABASE = _ending("*.db *.sqlite *.sqlite3 *.duckdb *.rdb *.tfstate")
 GIT_DATA = _component(".git/HEAD .git/index .git/config .git/packed-refs .git/refs .git/objects")
 TEST_DATA = _ending("test*.db test*.sqlite* *test.db *test.sqlite*")
+TEST_DATABASE = re.compile(r"\w{1,63}[-_]test|test[-_]\w{1,63}")
 CHECKOUTS = re.compile(r"/\.?worktrees(?:/[^/]+)?$")
 GIT_LEFTOVER = re.compile(r"/\.git/(?:.*\.lock$|hooks/|rebase-|gc\.log|info/|\w+_(?:HEAD|MSG)$)")
 SHARED_BRANCH = re.compile(r"main|master|trunk|develop|dev|prod\w*|staging|stable|release.*")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from leverframe import Context, ToolCall
-from leverframe.shell import Budget, Command, LimitError, Machine, Shell, ShellError
+from leverframe.shell import Budget, Command, LimitError, Machine, Shell, ShellError, only_reads
 
 from . import changes, guards, history, losses, worktree
 from .disk import Disk
@@ -142,12 +142,12 @@ class Review:
         return replace(effect, target=command.cwd_if_cd_failed + effect.target[len(command.cwd) :])
 
     def _may_have_made(self, folder: str) -> bool:
-        """Whether an earlier command names it."""
+        """Whether an earlier command that can change files names it."""
         name = posixpath.basename(folder)
         return any(
             word == name or word.endswith(f"/{name}")
             for command in self._earlier
-            if command.program not in ("cd", "pushd")
+            if not only_reads(command) and command.program != "pushd"
             for word in command.argv
         )
 

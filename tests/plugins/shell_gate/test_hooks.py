@@ -322,3 +322,11 @@ async def test_a_short_call_that_is_costly_to_follow_is_asked_about(gate, monkey
 
     assert "s to follow" in (await gate.shell(command))["reason"]
     assert await gate.rule("touch " + "a/" * 1000) == "too-large"
+
+
+def test_claude_code_may_clean_up_what_its_program_wrote(claude):
+    program = """awk 'BEGIN { print 1 > "report.csv" }'"""
+    played = claude.play(shell(program), shell("ls *.csv && rm report.csv"), run=True)
+
+    assert "report.csv" in played.told[2]
+    assert not (claude.project / "report.csv").exists()

@@ -15,6 +15,7 @@ from .calls import MENTION, Call, meaning_of
 MAX_CODE = 256 << 10
 _ENVIRONMENT = UNKNOWN + "${_ALL_}"
 _VARIABLE = re.compile(UNKNOWN + r"\$\{(\w+)\}")
+_SCRATCH_DATABASE = re.compile(r""":memory:|sqlite://['"]|['"/]/tmp/[\w-]++\.(?:db|sqlite)""")
 _HOST = re.compile(r"https?://([^/:'\"\s]{1,200})")
 _ACTIONS: dict[str, Action] = {
     "read": "read", "write": "write", "edit": "edit", "wipe": "wipe", "permit": "permit",
@@ -76,7 +77,7 @@ class _Reading:
         self._host = found[1] if found else "the network"
 
     def effects(self) -> Iterator[Effect]:
-        is_scratch = ":memory:" in self._code
+        is_scratch = _SCRATCH_DATABASE.search(self._code)
         if harm := not is_scratch and sql.harm_in_code(self._code):
             yield destroys("database", harm)
         if {"evaluate", "network"} <= self._meanings:

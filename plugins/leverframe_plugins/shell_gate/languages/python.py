@@ -9,6 +9,8 @@ from leverframe.shell import SOMETHING, Budget
 
 from .calls import MAX_VALUE, Call, Value
 
+_TEMPORARY = ("mkdtemp", "mkstemp", "mktemp", "TemporaryDirectory", "NamedTemporaryFile")
+_KEYWORDS = ("args", "path", "file", "mode", "src", "dst", "data", "json")
 _PATH_METHODS = {
     "unlink", "read_text", "read_bytes", "write_text", "write_bytes", "open", "rename", "chmod",
 }  # fmt: skip
@@ -45,24 +47,39 @@ class _Reader(ast.NodeVisitor):
             case ast.Import(names) | ast.ImportFrom(_, names):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 self._imported |= {each.asname or each.name: prefix + each.name for each in names}
-            case ast.Assign([ast.Name(name)], value) | ast.withitem(value, ast.Name(name)):
+            case (
+                ast.Assign([target], value)
+                | ast.AnnAssign(target, _, ast.expr() as value)
+                | ast.withitem(value, ast.expr() as target)
+            ):
                 self.visit(value)
-                self._values[name] = self._value(value)
-            case ast.For(ast.Name(name), source, body):
-                self._repeat(name, source, list(body))
-            case ast.ListComp(body, [ast.comprehension(ast.Name(name), source)]):
-                self._repeat(name, source, [body])
+                self._bind(target, self._value(value))
+            case ast.For(target, source, body):
+                self._repeat(target, source, list(body))
+            case ast.ListComp(body, [ast.comprehension(target, source)]):
+                self._repeat(target, source, [body])
             case ast.Call():
                 self.generic_visit(node)
                 self._note(node)
             case _:
                 self.generic_visit(node)
 
-    def _repeat(self, name: str, source: ast.expr, body: list[ast.AST]) -> None:
+    def _bind(self, target: ast.expr, value: Value) -> None:
+        match target:
+            case ast.Name(name):
+                self._values[name] = value
+            case ast.Tuple(parts):
+                is_paired = isinstance(value, list) and len(value) == len(parts)
+                # Of a pair from `mkstemp` or `items`, the second is the one that matters.
+                values = value if is_paired else [*[SOMETHING] * (len(parts) - 1), value]
+                for part, each in zip(parts, values, strict=False):
+                    self._bind(part, each)
+
+    def _repeat(self, target: ast.expr, source: ast.expr, body: list[ast.AST]) -> None:
         self.visit(source)
-        values = self._value(source)
+        values = SOMETHING if self._name(source) == "os.environ" else self._value(source)
         for value in values if isinstance(values, list) else [values]:
-            self._values[name] = value
+            self._bind(target, value)
             for statement in body:
                 self._budget.spend(sum(1 for _ in ast.walk(statement)))
                 self.visit(statement)
@@ -113,6 +130,10 @@ class _Reader(ast.NodeVisitor):
                 return "".join(map(self._text, parts))
             case ast.FormattedValue(inner):
                 return self._text(inner)
+            case ast.BoolOp(ast.Or(), [first, *_]):
+                return self._value(first)
+            case ast.DictComp(ast.Name(), ast.Name(), [ast.comprehension(_, source)]):
+                return self._value(source)
             case ast.BinOp(left, ast.Add(), right):
                 return self._text(left) + self._text(right)
             case ast.BinOp(left, ast.Div(), right):
@@ -136,10 +157,12 @@ class _Reader(ast.NodeVisitor):
         operands = list(node.args)
         if isinstance(node.func, ast.Attribute) and not is_module:
             operands.insert(0, node.func.value)
-        if method in ("mkdtemp", "mktemp", "TemporaryDirectory", "NamedTemporaryFile"):
+        if method in _TEMPORARY:
             return f"/tmp/tmp.{node.lineno}"
         if method in ("home", "cwd", "getcwd"):
             return self._variable("HOME") if method == "home" else "."
+        if owner == "os.environ" and method in ("items", "values", "copy"):
+            return self._variable("")
         if method == "listdir":
             return "*"
         if not operands:
@@ -159,6 +182,3 @@ class _Reader(ast.NodeVisitor):
             return first.split()
         endings = {"rglob": f"/**/{''.join(rest)}", "iterdir": "/*"}
         return first + endings[method] if method in endings else SOMETHING
-
-
-_KEYWORDS = ("args", "path", "file", "mode", "src", "dst", "data", "json")

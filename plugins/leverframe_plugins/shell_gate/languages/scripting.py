@@ -65,6 +65,8 @@ class _Reader:
                 )
                 if name == "exec" and self._starts_processes:
                     name = "system"
+                elif tokens[at - 1] == ".":
+                    name = f"?.{name}"
                 found.append(Call(name, list(map(self._value, arguments))))
         return found
 
@@ -108,6 +110,8 @@ class _Reader:
         if token in ("process.env", "ENV"):
             return self._variable("")
         method = token.rpartition(".")[2]
+        if method in ("mkdtemp", "mkdtempSync", "mktmpdir"):
+            return "/tmp/tmp.made"
         if method in ("homedir", "home", "tmpdir", "cwd"):
             return {"tmpdir": "/tmp", "cwd": "."}.get(method) or self._variable("HOME")
         if method in ("join", "resolve", "expand_path", "glob", "getenv", "stringify") and brackets:

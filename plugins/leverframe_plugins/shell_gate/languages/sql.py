@@ -2,6 +2,8 @@
 
 import re
 
+from .. import names
+
 INCLUDE = re.compile(r"(?:\\ir?|\.read|source)\s+\S")
 
 _INERT = re.compile(r"--[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|'(?:[^'\\]++|\\.?)*+'?", re.S)
@@ -48,7 +50,10 @@ def harm(text: str) -> str:
     scratch = {found[1] for found in map(_TEMPORARY.match, statements) if found}
     for statement in statements:
         statement = statement.removeprefix("explain analyze ")
-        if scratch and statement.split()[-1] in scratch:
+        last_word = statement.rpartition(" ")[2].strip("`")
+        if last_word in scratch:
+            continue
+        if statement.startswith("drop database ") and names.TEST_DATABASE.fullmatch(last_word):
             continue
         if _DROP.match(statement):
             return f"drops or empties data, with `{statement[:60]}`"

@@ -43,7 +43,8 @@ def _leverframe(command: Command) -> Iterator[Effect]:
     """A command is a control unless it is known only to look, so a new one starts out guarded."""
     given = Arguments(command.arguments)
     said = " ".join(given.operands[:2])
-    is_passive = given.has("-h") or (not said and given.has("--version --read-only"))
+    wants_help = "-h" in command.arguments and given.after_dashes is None
+    is_passive = wants_help or (not said and given.has("--version --read-only"))
     if not (is_passive or _ONLY_LOOK.fullmatch(said)):
         yield destroys("leverframe-controls", f"{_CONTROLS} ({said[:60] or 'the console'})")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from leverframe.shell import UNKNOWN, Arguments, Command, Shell, Word, absolute
 
+from .. import names
 from ..effects import Effect, destroys, on
 from ..languages import sql
 from .phrases import Row
@@ -13,7 +14,7 @@ _DROPS = "drops or empties a database"
 _LUA_FLUSH = re.compile(r"(?<=call\(.)flush(?:all|db)", re.I)
 _WRITES = re.compile(r"\b(?:insert|update|delete|replace) ", re.I)
 _STAGES = ("RAILS_ENV", "MIX_ENV", "NODE_ENV", "APP_ENV")
-_TEST_NAME = re.compile(r"\w{1,63}[-_]test|test[-_]\w{1,63}")
+_LOCAL_URL = re.compile(r"\w+://(?:[^/@]*@)?(?:localhost|127\.0\.0\.1)?(?::\d+)?/")
 _TAKE_A_NAME = ("dropdb", "psql", "mysql", "mariadb", "mongosh")
 _TAKE_CODE = ("mongo", "mongosh", "rails", "manage.py", "artisan", "django-admin")
 _FILE_BASED = ("sqlite3", "sqlite", "duckdb", "litecli")
@@ -86,12 +87,14 @@ ROWS = (
 
 def is_for_tests(command: Command) -> bool:
     """A test database is emptied on every run."""
-    if any(command.env.get(name) in ("test", "testing") for name in _STAGES):
-        return True
     if command.program not in _TAKE_A_NAME:
-        return False
+        return any(command.env.get(name) in ("test", "testing") for name in _STAGES)
+    if any("drop database" in word.lower() for word in (*command.arguments, command.stdin or "")):
+        return False  # The statement names its own.
     given = Arguments(command.arguments, "-d -D -h -U -u -p -P -c -e -f --eval --host --user")
-    return any(map(_TEST_NAME.fullmatch, (given.values("-d -D --dbname") + given.operands)[:1]))
+    name = next(iter(given.values("-d -D --dbname") + given.operands), "")
+    url = _LOCAL_URL.match(name)
+    return bool(names.TEST_DATABASE.fullmatch(name[url.end() :] if url else name))
 
 
 def queries(command: Command, shell: Shell) -> Iterator[Effect]:

@@ -169,6 +169,12 @@ def _log(given: Arguments, command: Command) -> Iterator[Effect]:
         yield from _show(given, command)
 
 
+def _grep(given: Arguments, command: Command) -> Iterator[Effect]:
+    if not given.has("-c -q -l -L --count --quiet --name-only"):
+        paths = [path for path in given.after_dashes or () if not path.startswith(_EXCLUDING)]
+        yield from (on("read", path, command) for path in paths)
+
+
 def _clone(given: Arguments, command: Command) -> Iterator[Effect]:
     words = [word for word in given.operands if not word.isdecimal()]
     if words:
@@ -194,7 +200,7 @@ _SUBCOMMANDS: dict[str, Callable[[Arguments, Command], Iterator[Effect]]] = {
     "switch": _switch, "restore": _restore, "clean": _clean, "rm": _remove, "stash": _stash,
     "commit": _commit, "add": _add, "push": _push, "show": _show, "cat-file": _show,
     "diff": _show, "blame": _show, "log": _log, "clone": _clone, "apply": _apply,
-    "worktree": _worktree, "branch": _branch, "submodule": _submodule,
+    "worktree": _worktree, "branch": _branch, "submodule": _submodule, "grep": _grep,
 }  # fmt: skip
 
 
