@@ -126,7 +126,10 @@ RECORDS = [
     ),
 ]
 DETAILS = {
-    7: {"event": _event("rm -rfv build/ ~/"), "patched": _event("rm -rf build/ ~/")},
+    7: {
+        "event": _event("rm -rfv build/ ~/"),
+        "changes": [{"by": "tidy/run", "field": "args.command", "value": "rm -rf build/ ~/"}],
+    },
     8: {"event": _event(MIGRATE)},
 }
 STATUS = {

@@ -36,6 +36,24 @@ async def test_why_shows_each_hook_its_patch_its_failure_and_the_order(served):
         assert json.loads(operator.app.clipboard)["detail"]["event"]["command"] == "quiet"
 
 
+async def test_why_shows_the_diff_of_each_patch_to_one_field(served):
+    for name in ("one", "two"):
+        await served.plugin(
+            name,
+            hook(
+                lambda call, ctx, name=name: modify(command=f"{call.command} {name}"), "transform"
+            ),
+        )
+    await served.bash("echo")
+    async with console(served.home, size=(120, 70)) as operator:
+        await operator.select_decision("echo one two")
+        await operator.press("enter")
+
+        await operator.sees(
+            "by one/run", "by two/run", "+ echo one ", "- echo one ", "+ echo one two"
+        )
+
+
 async def test_why_puts_a_result_beside_what_the_model_saw_and_lists_conflicts(served):
     def trim(result, ctx):
         return modify(text="the gist", ok=False)
@@ -148,7 +166,7 @@ async def test_the_mouse_selects_opens_and_presses_hints(served):
         await operator.sees("claude was told: deny")
         await operator.press("escape")
 
-        for text, result in (("7 Grants", "No grants"), ("zoom", "1 Sessions  2 Approvals")):
+        for text, result in (("[7] Grants", "No grants"), ("zoom", "1 Sessions  2 Approvals")):
             rows = operator.screen.splitlines()
             y = next(y for y, row in enumerate(rows) if text in row)
             await operator.pilot.click(offset=(rows[y].index(text) + 2, y))

@@ -1,12 +1,11 @@
 """A decision, hook by hook: in brief for the preview, and in full for "why did it do that?"."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich.text import Text
 
-from leverframe.core.records import Decision, Detail, HookRun
+from leverframe.core.records import Change, Decision, Detail, HookRun
 from leverframe.core.switches import Target
 from leverframe_console import wording
 from leverframe_console.pages.events import warnings, whole_event
@@ -93,8 +92,8 @@ def _full(view: View | None, record: Decision, detail: Detail, width: int) -> Ro
     if event and "call" in event and "text" in event:
         seen = patched if patched and record["applied"] != "continue" else event
         yield from _result(event["text"], seen["text"], width)
-    if event and patched:
-        yield from _patches(record["hooks"], event, patched, width)
+    if event:
+        yield from _patches(event, detail.get("changes", ()), width)
     for title, key in (("Contributions", "contributions"), ("Facts that hooks asked for", "facts")):
         if value := detail.get(key):
             yield from heading(title)
@@ -200,26 +199,22 @@ def _time(run: HookRun) -> str:
     return wording.latency(run["duration_ms"]) if run["duration_ms"] else ""
 
 
-def _patches(
-    runs: Sequence[HookRun], event: Mapping[str, Any], patched: Mapping[str, Any], width: int
-) -> Rows:
-    """A redaction shows as the change that it made to the text."""
-    authors: dict[str, Counter[str]] = {}
-    for run in runs:
-        for name in () if run.get("shadow") else run.get("patched", ()):
-            authors.setdefault("text" if name == "redact" else name, Counter())[run["plugin"]] += 1
-    for name, plugins in authors.items():
-        yield from heading(f"Patch to {name}", f"by {', then '.join(plugins)}")
-        before, after = _value(event, name), _value(patched, name)
-        yield from diff(width, before, after)
-        if before == after:
+def _patches(event: Mapping[str, Any], changes: Sequence[Change], width: int) -> Rows:
+    latest: dict[str, Any] = {}
+    for change in changes:
+        name = change["field"]
+        before, latest[name] = latest.get(name, _value(event, name)), change["value"]
+        yield from heading(f"Patch to {name}", f"by {change['by']}")
+        yield from diff(
+            width, *("" if each is None else as_text(each) for each in (before, latest[name]))
+        )
+        if before == latest[name]:
             yield from wrapped(width, ("The change is inside a secret, which is masked.", "dim"))
 
 
-def _value(event: Mapping[str, Any], name: str) -> str:
+def _value(event: Mapping[str, Any], name: str) -> Any:
     table, dot, key = name.partition(".")
-    value = event.get(table, {}).get(key) if dot else event.get(name)
-    return "" if value is None else as_text(value)
+    return event.get(table, {}).get(key) if dot else event.get(name)
 
 
 def _result(original: str, seen: str, width: int) -> Rows:

@@ -150,7 +150,9 @@ class Board(Screen[None], inherit_bindings=False):
     def _frame(self) -> None:
         """Titles, tabs, the preview and the hints: all that depends on the focus and the cursor."""
         for slot, panel in zip(self._slots, self._fronts, strict=True):
-            tabs = [self._tab(each, each is panel) for each in ([panel] if self._alone else slot)]
+            # In brackets, or "8 Alerts" would read as a count.
+            shown = [panel] if self._alone else slot
+            tabs = [self._tab(each, each is panel, key="[{}]") for each in shown]
             caption = [plain((panel.caption(), "not bold dim"))] if panel.caption() else []
             panel.entitle(plain((" · ", "dim")).join([*tabs, *caption]), plain(panel.footnote()))
         self._show_tabs()
@@ -164,10 +166,10 @@ class Board(Screen[None], inherit_bindings=False):
             ]
         )
 
-    def _tab(self, panel: Panel[Any], front: bool, named: bool = True) -> Text:
+    def _tab(self, panel: Panel[Any], front: bool, named: bool = True, key: str = "{}") -> Text:
         count, style = panel.badge()
         tab = plain(
-            (self.view.keys.label(f"app.{panel.place}"), "not bold dim"),
+            (key.format(self.view.keys.label(f"app.{panel.place}")), "not bold dim"),
             (f" {panel.place.capitalize()}" * named, "bold" if front else "not bold dim"),
             (f"({count})" if count else "", style),
         )

@@ -117,7 +117,7 @@ class Decisions(Panel[Any]):
     def _note(self, row: Any) -> Cell:
         if "asks" not in row:
             return row["text"].removeprefix(f"The breaker of {row.get('plugin')}/"), "italic"
-        return self.view.subject({**row, "subject": row["text"].partition(": ")[2]})
+        return self.view.subject(row)
 
     def _look_ahead(self) -> None:
         if self.view.feed.before and self.cursor < _ROWS_AHEAD:

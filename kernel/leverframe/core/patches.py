@@ -7,7 +7,7 @@ from typing import Any
 from leverframe.core.events import Event, ToolCall, ToolResult
 from leverframe.core.hooks import Hook
 from leverframe.core.phases import Merge
-from leverframe.core.records import Conflict
+from leverframe.core.records import Change, Conflict
 from leverframe.core.redaction import Redactor
 from leverframe.core.tools import ToolShape
 from leverframe.core.verdicts import SEVERITY
@@ -27,6 +27,7 @@ class Draft:
         self.shape = shape
         self.authors: dict[str, Hook] = {}
         """The last hook to change each field; a table's key is `table.key`."""
+        self.changes: list[Change] = []
         self.redactions: dict[str, str] = {}
         self.conflicts: list[Conflict] = []
 
@@ -54,6 +55,13 @@ class Draft:
         if changed:
             self.authors |= dict.fromkeys(changed, hook)
             self.event = self._with(values)
+            # A redaction is recorded as the change that it made to the text.
+            for name in dict.fromkeys("text" if name == "redact" else name for name in changed):
+                head, _, key = name.partition(".")
+                value = getattr(self.event, head)
+                self.changes.append(
+                    Change(by=str(hook), field=name, value=value.get(key) if key else value)
+                )
         return changed
 
     @property

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 _Record = Mapping[str, Any]
-_TERM = re.compile(r'(-(?=\S))?(?:(\w+):(?=\S))?(?:"([^"]*)"?|(\S+))')
+_TERM = re.compile(r'(-(?=[^\s-]))?(?:(\w+):(?=\S))?(?:"([^"]*)"?|(\S+))')
 
 
 def _runs(record: _Record) -> list[_Record]:

@@ -53,6 +53,14 @@ class Conflict(TypedDict):
     reason: str
 
 
+class Change(TypedDict):
+    """A field as one hook's patch left it."""
+
+    by: str
+    field: str
+    value: Any
+
+
 class CallRef(TypedDict):
     id: str
     kind: ToolKind
@@ -89,6 +97,7 @@ class Detail(TypedDict, total=False):
     event: Any
     patched: Any
     """The event after the last patch."""
+    changes: list[Change]
     told: Any
     """The reason, context and notice that the host was given."""
     contributions: Any

@@ -61,6 +61,7 @@ def describe_detail(
         detail["event"] = outcome.draft.original
         if outcome.draft.authors:
             detail["patched"] = outcome.event
+            detail["changes"] = outcome.draft.changes
     if told := [*filter(None, (ruling.reason, *ruling.context))]:
         detail["told"] = told
     if outcome.contributions:
@@ -80,6 +81,7 @@ def describe_asks(approval: Approval) -> list[AskStatus]:
 def describe_request(approval: Approval) -> dict[str, object]:
     return {
         "text": f"Waiting for approval: {approval.event.subject}",
+        "subject": approval.event.subject,
         "fate": approval.fate,
         "asks": describe_asks(approval),
         "expires": approval.expires,

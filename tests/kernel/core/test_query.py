@@ -14,6 +14,7 @@ COMMANDS = ['echo "100%_done"', "curl https://example.com", "make ÉTÉ 日本�
         ("MAKE", [2, 3]),
         ("make -test", [2]),
         ('"make test"', [3]),
+        ("make --jobs", []),
         ("été 日本", [2]),
         ('%_done"', [0]),
         ("https://example", [1]),
