@@ -48,7 +48,11 @@ class HookContext:
         self._hook = hook
         self._pid = os.getpid()
         self.cancelled = False
-        self.inline = hook.pure and hook.effect != "observe" and not scene.arrival.large
+        self.inline = (
+            hook.pure
+            and hook.effect != "observe"
+            and not (scene.arrival.large or hook.name in plugin.slow)
+        )
         self.blocked = False
         self.waited_s = 0.0
 

@@ -11,6 +11,8 @@ from leverframe.engine.context import HookContext, Scene
 from leverframe.engine.roster import Plugin, Roster
 from leverframe.runners.runner import Raised
 
+LONGEST_INLINE_MS = 25
+
 
 async def call_hook(call: Call, scene: Scene, roster: Roster, breakers: Breakers) -> Reply:
     hook = call.hook
@@ -47,11 +49,15 @@ async def attempt(call: Call, scene: Scene, plugin: Plugin) -> Reply:
     finally:
         context.cancelled = True
     duration_ms = (time.perf_counter() - started - context.waited_s) * 1000
+    if duration_ms > LONGEST_INLINE_MS:
+        plugin.slow.add(call.hook.name)
+    else:
+        plugin.slow.discard(call.hook.name)
     if isinstance(value, Raised):
         return Reply("error", duration_ms, cause=value.cause, traceback=value.traceback)
     if isinstance(value, BadReplyError):
         return Reply("bad-reply", duration_ms, cause=str(value))
-    # Nothing interrupts a hook that runs inline, so its overrun shows only now.
+    # No timer ends a hook that runs inline, so its overrun may show only now.
     if value is TimeoutError or (context.inline and duration_ms > call.timeout_ms):
         if call.timeout_ms < call.hook.timeout_ms:
             return Reply("over-budget", duration_ms, cause="the phase ran out of time")

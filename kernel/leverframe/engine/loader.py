@@ -8,6 +8,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -136,11 +137,17 @@ class Loader:
             raise config.error(["plugins", name], unknown("plugin", name, wanted))
         return settings, list(wanted.values())
 
+    @cached_property
+    def _bundled(self) -> list[_Wanted]:
+        """Read once, so that a reload in the middle of an upgrade drops no guard."""
+        paths = sorted(bundled_folder().glob(f"*/{FILE_NAME}"))
+        return [
+            _Wanted(path.parent, "bundled", Document.read(path).parse(Manifest)) for path in paths
+        ]
+
     def _declared(self, settings: Settings, fetch: Callable[[Path], Document]) -> Iterator[_Wanted]:
-        bundled = set()
-        for path in sorted(bundled_folder().glob(f"*/{FILE_NAME}")):
-            bundled.add((manifest := Document.read(path).parse(Manifest)).name)
-            yield _Wanted(path.parent, "bundled", manifest)
+        yield from self._bundled
+        bundled = {each.manifest.name for each in self._bundled}
         for named in settings.trusted_plugins:
             folder = Path(os.path.normpath(self._home.config.parent / os.path.expanduser(named)))
             yield _Wanted(folder, "user", fetch(folder / FILE_NAME).parse(Manifest))

@@ -2,7 +2,7 @@
 
 import importlib.util
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ class Plugin:
     """Changes when its files do."""
     installed: bool = False
     retired: bool = False
+    slow: set[str] = field(default_factory=set)
+    """The hooks whose last call was too long for the event loop."""
 
     def retire(self) -> None:
         self.retired = True

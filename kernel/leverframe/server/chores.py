@@ -39,6 +39,8 @@ async def prune(kernel: Kernel) -> None:
             more = upkeep.prune(kernel.journal, before, limits.max_mb * 1e6)
         except (sqlite3.Error, OSError) as error:
             _log.warning("Cannot prune the journal: %s", error)
+            if isinstance(error, sqlite3.Error):
+                kernel.journal.examine(error)
             more = False
         await asyncio.sleep(0.005 if more else _PRUNE_EVERY_S)
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -170,3 +171,18 @@ async def test_a_session_that_another_version_saved_keeps_its_abort(bench):
     await bench.restart()
 
     assert (await bench.bash()).ends_run
+
+
+async def test_a_pure_hook_that_was_slow_leaves_the_loop_until_it_is_quick_again(bench):
+    on_loop = []
+
+    def sleeper(call, ctx):
+        on_loop.append(threading.current_thread() is threading.main_thread())
+        time.sleep(float(call.command))
+
+    await bench.plugin("a", hook(sleeper, pure=True, timeout_ms=60_000))
+    for seconds in ["0.03", "0.03"] + ["0"] * 10:
+        await bench.bash(seconds)
+
+    assert on_loop[:3] == [True, False, False]
+    assert True in on_loop[3:]

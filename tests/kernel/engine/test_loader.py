@@ -118,3 +118,12 @@ async def test_a_plugin_that_nobody_switched_on_leaves_no_line_in_a_decision(ben
     await bench.controls.switch("shadow", plugin="idle")
     await bench.bash()
     assert bench.runs() == [("idle", "ok")]
+
+
+async def test_a_reload_while_the_install_is_being_replaced_keeps_the_bundled_guards(
+    bench, monkeypatch
+):
+    monkeypatch.setattr("leverframe.engine.loader.bundled_folder", lambda: bench.cwd)
+    await bench.kernel.reload()
+
+    assert (await bench.bash("leverframe stop")).decision == "deny"
