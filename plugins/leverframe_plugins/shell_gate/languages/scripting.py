@@ -25,6 +25,9 @@ _TOKENS = {
 _ENVIRONMENT = re.compile(r"""(?:process\.env|\$?ENV)(?:\.(\w+)|[\[{]["']?(\w+)["']?[\]}])""")
 _INTERPOLATION = re.compile(r"[$#]\{([^{}]*+)\}|\$ENV\{\w+\}")
 _TESTS = {"!", "=", "<", ">", "typeof"}
+_DEFINITION = re.compile(
+    r"\b(?:function|def|sub) +(\w+)|\b(\w+) *= *(?:async *)?(?:\([\w, ]*\)|\w+) *=>"
+)
 _ENDS = {";", "\n"}
 
 
@@ -34,6 +37,7 @@ def calls(code: str, language: str, variable: Callable[[str], str]) -> list[Call
 
 class _Reader:
     def __init__(self, code: str, language: str, variable: Callable[[str], str]) -> None:
+        self._code = code
         self._language = language
         self._variable = variable
         self._values: dict[str, Value] = {}
@@ -47,13 +51,15 @@ class _Reader:
 
     def calls(self) -> list[Call]:
         found, tokens = [], self._tokens
+        # The code's own function may share a known one's name. Its body is judged in its place.
+        own = {name for match in _DEFINITION.findall(self._code) for name in match}
         for at, token in enumerate(tokens):
             following = tokens[at + 1] if at + 1 < len(tokens) else ""
             name = token.replace("::", ".").replace("->", ".")
             is_tagged = tokens[at - 1] in ("$", "Bun.$")
             if token[0] == "`" and (is_tagged or self._language != "javascript"):
                 found.append(Call("system", [self._value([token])]))
-            elif token[0] in "'\"`":
+            elif token[0] in "'\"`" or token in own:
                 continue
             elif token == "eval" and following == ")":
                 found.append(Call(token, []))
