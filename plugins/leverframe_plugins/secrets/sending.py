@@ -38,6 +38,8 @@ _ONE_ADDRESS = {
 _SSH_VALUED = "-b -c -D -E -e -F -i -J -L -l -m -O -o -P -p -R -S -W"
 _LOOKUPS = ("dig", "nslookup", "host", "ping", "traceroute", "drill")
 _MAILERS = ("mail", "mailx", "mutt", "sendmail", "msmtp", "swaks")
+_FETCH_URLS = ("pip", "uv", "npm", "pnpm", "yarn", "twine", "aria2c", "lynx", "open", "xdg-open")
+_GIT_TRANSFERS = frozenset({"clone", "fetch", "pull", "push", "ls-remote"})
 _PUBLISHING = ("issue", "pr", "mr", "gist", "snippet", "release")
 
 
@@ -108,8 +110,12 @@ def _places(command: Command) -> list[Place]:
 def _named_places(command: Command) -> list[Place]:
     """For programs that send only where their words spell out an address."""
     program, line = command.program, " ".join(command.arguments)
-    if program == "git" and {"clone", "fetch", "pull", "push", "ls-remote"} & {*command.arguments}:
+    transfers = program == "git" and not _GIT_TRANSFERS.isdisjoint(command.arguments)
+    if transfers or (program in _FETCH_URLS and not command.wraps):
         return [Place.at(url) for url in _URL.findall(line)]
+    if program in ("docker", "podman") and command.arguments[:1] == ("login",):
+        registries = Arguments(command.arguments[1:], "-u -p --username --password").operands
+        return [Place.at(registries[0] if registries else "docker.io")]
     if program in ("socat", "openssl", ">", ">>"):
         found = re.findall(
             r"(?i)(?:/dev/(?:tcp|udp)/|\b(?:tcp|udp|ssl|openssl)\d?:|-connect )(\S+)", line

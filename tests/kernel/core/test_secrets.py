@@ -69,6 +69,23 @@ def test_a_providers_key_is_found_whole_in_any_setting(setting):
         ("- name: API_TOKEN\n  value: {}", chars(32, HEX)),
         ("- name: DB_PASSWORD\n  value: {}", "Winter2031"),
         ("//npm.acme.dev/:_authToken={}", chars(36, HEX)),
+        ('{{"name": "API_KEY", "value": "{}"}}', chars(32)),
+        ('{{\n  "name": "DB_PASSWORD",\n  "value": "{}"\n}}', "Winter2031"),
+        ('<add key="ApiKey" value="{}" />', chars(32)),
+        ("define('DB_PASSWORD', '{}');", "Winter2031"),
+        ('process.env.JWT_SECRET || "{}"', chars(32)),
+        ('os.getenv("API_TOKEN") or "{}"', chars(32)),
+        ("ENV API_TOKEN {}", chars(32)),
+        ("aws configure set aws_secret_access_key {}", base64_data(30)),
+        ("db.acme.dev:5432:shop:ann:{}", "Winter2031"),
+        ("ann:{}@tcp(db:3306)/shop", "Winter2031"),
+        ("jdbc:oracle:thin:ann/{}@db:1521:shop", "Winter2031"),
+        ('"postgres:\\/\\/ann:{}@db\\/shop"', "Winter2031"),
+        ("redis-cli -h cache -a {} ping", "Winter2031"),
+        ("requirepass {}", "Winter2031"),
+        ("docker login -u ann -p {}", "Winter2031"),
+        ('psk="{}"', "Winter2031"),
+        ("数据库密码\uff1a{}。", "Winter2031"),
         ('"auth": "{}"', base64_data(24)),
         ("https://hooks.slack.com/services/{}", f"T024BE7LD/B024BE7LH/{chars(24)}"),
     ],
@@ -80,6 +97,13 @@ def test_a_secret_is_found_by_its_setting_and_the_setting_is_kept(setting, value
     assert secret.value == value
     assert detector.mask(setting.format(value)) == setting.format(secret.mark)
     assert detector.find(setting.format(secret.mark)) == []
+
+
+def test_an_aws_secret_is_found_beside_its_id():
+    id, secret = dict(provider_keys())["aws-key-id"], base64_data(30)
+    found = detector.find(f"Access key ID,Secret access key\r\n{id},{secret}\r\n")
+
+    assert [each.value for each in found] == [id, secret]
 
 
 def each_line(form):
@@ -153,6 +177,12 @@ def test_a_private_key_has_one_fingerprint_and_its_certificate_is_left():
         "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----",
         "arn:aws:secretsmanager:eu-west-1:210987654321:secret:Orders-Ca8JGt7xQ2",
         "ghp_" + "1234567890abcdefghijklmnopqrstuvwxyz Authorization: Basic dXNlcjpwYXNzd29yZA==",
+        "def sign(private_key: Ed25519PrivateKey, token: OAuth2Rfc6749AccessToken):",
+        'KMS_KEY = "fs.s3.cse.kms.keyId"\nPASSTHROUGH_KEY = "guard_permission_passthrough"',
+        'password: "#password-input", pwd: "input[name=pw1]"',
+        f'token: "0x{chars(40, HEX)}"',
+        'if name in ("PASSWORD", "PASSWORD_2ND"): dsn = "%s:%s@tcp(%s)/shop"',
+        "ENV TOKEN_FILE /run/secrets/token2\nset API_KEY $ACME_KEY_2",
         "task-management-dashboard-component-with-a-long-name risk-assessment",
     ],
     ids=lambda text: text[:24],

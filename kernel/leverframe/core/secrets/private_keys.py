@@ -15,12 +15,16 @@ _MAX_GAP = 300
 _ESCAPE = re.compile(rb"\\{1,4}[rnt]")
 _LINE = re.compile(rb"[A-Za-z0-9+/]{16,}=*")
 _LAST_LINE = re.compile(rb"\s+(?:\S*\d[\t:-]|\d+\xe2\x86\x92)?[A-Za-z0-9+/]{8,}=*(?=$|[\r\n\"])")
+# A search for a run of base64 that is twenty times quicker than `_LINE`.
+_AS_ONES = bytes(bytes([byte]).isalnum() or byte in b"+/" for byte in range(256))
+_RUN = b"\x01" * 16
 _CLOSING = re.compile(CLOSING.encode())
 
 
 def after(data: bytes, start: int) -> int | None:
     """Where the key ends whose body may follow `start`."""
-    if not any(map(_is_body, _LINE.findall(_unescaped(data[start : start + _MAX_GAP + 64])))):
+    near = data[start : start + _MAX_GAP + 64]
+    if _RUN not in near.translate(_AS_ONES) or not any(map(_is_body, _lines(near))):
         return None
     limit = min(len(data), start + _MAX_BYTES)
     dashes = data.find(b"----", start, limit)
@@ -59,7 +63,11 @@ def before(data: bytes, floor: int, end: int) -> int | None:
 
 def identity(key: bytes) -> bytes:
     """What stays the same when one key is shown in different ways."""
-    return b"".join(line for line in _LINE.findall(_unescaped(key)) if _is_body(line)) or key
+    return b"".join(line for line in _lines(key) if _is_body(line)) or key
+
+
+def _lines(data: bytes) -> list[bytes]:
+    return _LINE.findall(_unescaped(data))
 
 
 def _is_body(line: bytes) -> bool:

@@ -10,7 +10,7 @@ import re2
 from leverframe.core.redaction import byte_options
 from leverframe.core.secrets import private_keys
 from leverframe.core.secrets.contexts import SETTINGS, Setting, Sighting
-from leverframe.core.secrets.plausibility import is_placeholder
+from leverframe.core.secrets.plausibility import is_placeholder, looks_random
 from leverframe.core.secrets.providers import PROVIDERS, Provider
 
 MARK = r"\[secret:[a-z0-9-]{1,32}:([0-9a-f]{12})\]"
@@ -19,6 +19,8 @@ _NAME_BYTES = 80
 _SETTING_BYTES = 512
 """No pattern reaches further back than this from its last blank."""
 _SIGNED_JWT = re.compile(rb"[\w-]+\.[\w-]{3,}\.[\w-]{16}")
+# AWS's own download has the secret key, which has no shape, straight after its id.
+_AWS_SECRET = re.compile(rb"""["']?[,:\s] ?["']?([A-Za-z0-9+/]{40})(?![\w+/=])""")
 
 _ROWS: tuple[Provider | Setting | str, ...] = (
     MARK,
@@ -60,12 +62,15 @@ def scan(data: bytes, depth: int = 0) -> Iterator[Span]:
         if isinstance(row, str):
             found = _private_key(row, data, position, start, end)
         else:
-            match = re.compile(_PATTERNS[index]).fullmatch(data[start:end])
+            match = _with_groups(index).fullmatch(data[start:end])
             assert match is not None
             first, last = match.span(match.lastindex or 0)
             if isinstance(row, Setting) and row.rest and (rest := row.rest.match(data, end)):
                 end, last = rest.end(), rest.end() - start
-            found = _judge(row, data, Span("", start + first, start + last, start), depth)
+            if isinstance(row, Provider):
+                found = _by_shape(row.kind, data, start + first, start + last)
+            else:
+                found = _by_setting(row, data, start, start + first, start + last, depth)
         yield from found
         position = max(end, found[-1].end) if found else end
 
@@ -86,6 +91,11 @@ def _at_end(index: int) -> Any:
     return re2.compile(rb"(?:%b)\z" % _PATTERNS[index], byte_options())
 
 
+@cache
+def _with_groups(index: int) -> re.Pattern[bytes]:
+    return re.compile(_PATTERNS[index])
+
+
 def _private_key(pattern: str, data: bytes, floor: int, start: int, end: int) -> list[Span]:
     if pattern is private_keys.CLOSING:
         first = private_keys.before(data, floor, start)
@@ -96,20 +106,26 @@ def _private_key(pattern: str, data: bytes, floor: int, start: int, end: int) ->
     return [] if last is None else [Span("private-key", start, last, start)]
 
 
-def _judge(row: Provider | Setting, data: bytes, span: Span, depth: int) -> list[Span]:
-    _, start, end, lead = span
+def _by_shape(kind: str, data: bytes, start: int, end: int) -> list[Span]:
     value = data[start:end]
-    if isinstance(row, Provider):
-        whole = row.kind != "jwt" or _SIGNED_JWT.match(value)
-        if whole and not is_placeholder(value):
-            return [Span(row.kind, start, end, start)]
+    if is_placeholder(value) or (kind == "jwt" and not _SIGNED_JWT.match(value)):
         return []
+    found = [Span(kind, start, end, start)]
+    partner = kind == "aws-key-id" and _AWS_SECRET.match(data, end)
+    if partner and looks_random(partner[1]):
+        found.append(Span("aws-secret-key", *partner.span(1), partner.start(1)))
+    return found
+
+
+def _by_setting(
+    setting: Setting, data: bytes, lead: int, start: int, end: int, depth: int
+) -> list[Span]:
     inner = _inside(data, start, end, depth)
     # A provider's shape says more than a variable's name does.
     if inner and inner[0].start == start and inner[0].end >= end:
         return inner
     line = data[max(0, start - _NAME_BYTES) : start]
-    kind = row.judge(Sighting(value, line, data[end : end + 40]))
+    kind = setting.judge(Sighting(data[start:end], line, data[end : end + 40]))
     if inner and (kind != "url-password" or inner[-1].end > end):
         return inner
     return [Span(kind, start, end, lead)] if kind else []
