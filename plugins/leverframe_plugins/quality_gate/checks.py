@@ -19,12 +19,17 @@ _MAX_REMEMBERED = 20_000
 _MAX_SHOWN = 30
 _POLL_S = 0.2
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
-_WARNING = r"(?i:warn(ing)?\b)|^\s*(--> )?[^\s:]+\.\w+[:(]\d+[:,)]|^\s+\d+:\d+\s"
-_FAILURE = r"(?i:\b(fail(ed|ure)?|panic|not ok)\b|error\b)|^\s*[\u2717\u2715\u00d7\u25cf]"
+_WARNING = r"(?i:warn(ing)?\b)|(^\s*|--> )[^\s:]+\.\w+[:(]\d+[:,)]|^\s+\d+:\d+\s"
+_FAILURE = (
+    r"(?i:\b(fail(ed|ure)?|panic|not ok)\b|error\b)|^\s*[\u2717\u2715\u00d7\u25cf\u2716\u2718]"
+)
 _PASSED = r"\b(PASS(ED)?|SKIPPED)\b|^\s*(ok\b|[\u2713\u2714])|\.\.\. ok$"
+_STARTED = r"^\s*(=== (RUN|PAUSE|CONT|NAME) |# Subtest: )"
+# rustc and ruff give a finding's place on the line after it.
+_PLACE_BELOW = r"\n *(?=--> )"
 _TOTALS = (
     r"(?i:(?<![:\w])\d+ (fail|pass|error|warning|problem|issue|test)\w*([,. )]|$))"
-    r"|\b(failures|errors)=\d|^# fail"
+    r"|\b(failures|errors)=\d|^(#|\u2139) fail"
 )
 # Line numbers, timings, addresses and scratch folders differ from one run to the next.
 _VARIES = r"0x[0-9a-f]+|/tmp/\S+|(?<![\w\[])\d+(\.\d+)?(m?s)?\b|\s+"
@@ -38,7 +43,7 @@ class Result(NamedTuple):
     def findings(self) -> list[str]:
         """Its failures and warnings. Where none is recognised, all that a failed command said."""
         sign = re.compile(f"{_WARNING}|{_FAILURE}" if self.status else _WARNING)
-        noise = re.compile(f"{_PASSED}|{_TOTALS}")
+        noise = re.compile(f"{_PASSED}|{_STARTED}|{_TOTALS}")
         lines = [line for line in self.lines if not noise.search(line)]
         found = list(filter(sign.search, lines)) or (lines if self.status else [])
         return found[:_MAX_REMEMBERED]
@@ -95,6 +100,7 @@ def _run(command: str, root: str, deadline: float, cancelled: Callable[[], bool]
             return Result(TIMED_OUT, [])
         output.seek(max(0, output.seek(0, os.SEEK_END) - _MAX_OUTPUT_BYTES))
         text = re.sub(_COLOUR, "", output.read().decode(errors="replace"))
+    text = re.sub(_PLACE_BELOW, " ", text)
     status = 128 - process.returncode if process.returncode < 0 else process.returncode
     return Result(status, [line for line in text.splitlines() if line.strip()])
 

@@ -5,6 +5,7 @@ The hooks are coroutines, which spares a thread each call that they have no work
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Iterator
 
@@ -13,11 +14,12 @@ from leverframe.shell import Command, Shell, ShellError, only_reads
 
 from .checks import NOT_FOUND, TIMED_OUT, Result, run_all
 from .pairing import role_of, untested
-from .runners import may_run_tests, runs_tests
+from .runners import may_run_tests, runner_was_missing, runs_tests
 from .tree import Snapshot
 
 _MAX_TIMEOUT_S = 540
 _MAX_NAMED = 30
+_EDITS = re.compile(r"write|edit|replace|insert|patch|rename|move|create.*file", re.IGNORECASE)
 
 
 async def before_change(call: ToolCall, ctx: Context) -> Verdict | None:
@@ -28,9 +30,9 @@ async def before_change(call: ToolCall, ctx: Context) -> Verdict | None:
 
 async def after_command(result: ToolResult, ctx: Context) -> None:
     own, call = ctx.settings["test_commands"], result.call
-    if may_run_tests(call.command, own) and any(
-        runs_tests(command, own) for command in _commands(call, ctx) or ()
-    ):
+    if not may_run_tests(call.command, own) or runner_was_missing(result.text):
+        return
+    if any(runs_tests(command, own) for command in _commands(call, ctx) or ()):
         # The clock that stamps the files.
         ctx.store.set("tested", time.time())
 
@@ -45,6 +47,8 @@ async def before_finishing(completion: Completion, ctx: Context) -> Verdict | No
 
 
 def _may_write(call: ToolCall, ctx: Context) -> bool:
+    if call.kind == "mcp":
+        return _EDITS.search(call.name.rpartition("__")[2]) is not None
     if call.kind != "shell":
         return True
     commands = _commands(call, ctx)
@@ -83,13 +87,13 @@ def _missing(ctx: Context) -> Iterator[tuple[str, str]]:
     present = [path for path in changed if os.path.isfile(os.path.join(root, path))]
     sources = [path for path in present if role_of(path, settings) == "source"]
     tests = [path for path in present if role_of(path, settings) == "test"]
-    if settings["require_tests"] and (bare := untested(sources, tests, root)):
+    in_need = [path for path in sources if not start.own_tests_changed(path, root)]
+    if settings["require_tests"] and (bare := untested(in_need, tests, root)):
         more = f" and {len(bare) - _MAX_NAMED} more" if len(bare) > _MAX_NAMED else ""
         yield f"Add or update tests for {', '.join(bare[:_MAX_NAMED])}{more}.", "untested"
     edits = (os.path.getmtime(os.path.join(root, path)) for path in sources + tests)
-    if settings["require_test_run"] and max(edits, default=0) > (
-        ctx.store.get("tested", float) or 0
-    ):
+    tested = ctx.store.get("tested", float) or 0
+    if settings["require_test_run"] and any(edit > tested for edit in edits):
         yield "Run the tests: they have not run since your last edit.", "not-run"
     if settings["commands"] and ctx.store.get("measured", str) != _state(now, ctx):
         yield from ((text, "regression") for text in _regressions(ctx))

@@ -14,13 +14,18 @@ _CODE = (
 _TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "spec", "specs", "e2e"})
 _TEST_NAME = r"^tests?[._-]|[._-](tests?|spec)\.|[a-z0-9](Tests?|Spec|IT)\.|^Test[A-Z]|^conftest\."
 _NEEDS_NO_TESTS = (
-    r"^(docs?|examples?)/|(^|/)(migrations|vendor|dist)/|(^|/)(setup|noxfile)\.py$"
+    r"^(docs?|examples?|build|coverage)/|(^|/)(migrations|vendor|dist|target/(debug|release))/"
+    r"|(^|/)((setup|noxfile)\.py|build\.rs|\.[\w-]+rc\.c?js)$"
     r"|\.(config|d|min)\.[cm]?[jt]s$|_pb2\.py$|\.pb\.go$"
 )
 _IMPORT = (
     r"(?m)^[ \t]*(?:import|from|use|using|#include)\b(?:[^\n(]*\([^)]{0,4000}|.*)"
     r"|(?:require|from ['\"]).*"
 )
+_DEFINITION = r"\b(?:def|class|fn|func|function|struct|export const) (?:\([^)\n]*\) )?(\w{3,})"
+_USE = r"\b(\w+)(?:\(|::|\{)"
+# A line with nothing to test: a comment, or one that only passes on another file's names.
+_NO_LOGIC = r"\s*($|#|//|(pub(\(\w+\))? )?(mod|use) .*;$|(from|import) |export .* from |__all__)"
 # These files are named by their folder.
 _NAMELESS = ("__init__", "__main__", "index", "mod", "lib")
 _MAX_READ = 200_000
@@ -44,9 +49,10 @@ def role_of(path: str, settings: Mapping[str, Any]) -> Role:
 
 
 def untested(sources: list[str], tests: list[str], root: str) -> list[str]:
-    """A test is about what its path or imports name; failing that, about the code around it."""
+    """A test is about what its path or imports name, or else what is around it or what it calls."""
     sources = [path for path in sources if _needs_a_test_file(Path(root, path))]
     names = _names(sources)
+    definers = _definers(sources, root)
     covered: set[str] = set()
     for test in tests:
         if not (text := _text(Path(root, test))).strip():
@@ -60,7 +66,8 @@ def untested(sources: list[str], tests: list[str], root: str) -> list[str]:
         in_folder = [
             path for path in sources if _words(PurePosixPath(path).parent.name) in own_name
         ]
-        covered.update(named or in_folder or nearby)
+        called = [definers[name] for name in re.findall(_USE, text) if name in definers]
+        covered.update(named or in_folder or nearby or called)
     return [path for path in sources if path not in covered]
 
 
@@ -76,6 +83,15 @@ def _names(sources: list[str]) -> dict[str, str]:
             own = (folder for folder in path.split("/")[:-1] if folder not in shared)
             names[path] = _words(next(own, stem))
     return names
+
+
+def _definers(sources: list[str], root: str) -> dict[str, str]:
+    """For each function or type that just one of the files defines, that file."""
+    paths = defaultdict(set)
+    for path in sources:
+        for name in re.findall(_DEFINITION, _text(Path(root, path))):
+            paths[name].add(path)
+    return {name: each.pop() for name, each in paths.items() if len(each) == 1}
 
 
 def _stem(path: str) -> str:
@@ -98,8 +114,7 @@ def _owner(test: str) -> str:
 
 
 def _needs_a_test_file(file: Path) -> bool:
-    text = _text(file)
-    return bool(text.strip()) and "#[cfg(test)]" not in text
+    return not all(re.match(_NO_LOGIC, line) for line in _text(file).splitlines())
 
 
 def _text(file: Path) -> str:

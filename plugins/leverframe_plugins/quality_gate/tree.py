@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import subprocess
 import time
 import zlib
@@ -15,6 +16,7 @@ MAX_FILES = 20_000
 _MAX_READ_BYTES = 1 << 20
 _STAMPS_PER_KEY = 500
 _GIT_TIMEOUT_S = 20
+_RUST_TESTS = re.compile(rb"#\[[\w:]*test[](].*", re.DOTALL)
 _GENERATED = frozenset(
     {
         *(".git", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".nox", ".pytest_cache"),
@@ -73,6 +75,17 @@ class Snapshot(NamedTuple):
         stamps |= dict.fromkeys(gone, "")
         return sorted(path for path, stamp in stamps.items() if start.stamps.get(path) != stamp)
 
+    def own_tests_changed(self, path: str, root: str) -> bool:
+        """Whether a Rust file holds tests, and they differ from those that it held then."""
+        if not path.endswith(".rs"):
+            return False
+        then = self.stamps.get(path)
+        if then is None:
+            committed = _git(root, "cat-file", "blob", f"{self.head}:{path}") or ()
+            then = _content_stamp(os.fsencode("".join(committed)))
+        tests = _stamp(root, path, by_content=True).partition("+")[2]
+        return tests not in ("", then.partition("+")[2])
+
 
 def _git(root: str, *arguments: str) -> list[str] | None:
     """The NUL-separated output, or `None` if git has no answer here."""
@@ -100,8 +113,15 @@ def _stamp(root: str, path: str, by_content: bool) -> str:
     file = Path(root, path)
     try:
         stat = file.lstat()
-        if by_content and file.is_file() and file.stat().st_size <= _MAX_READ_BYTES:
-            return f"{zlib.crc32(file.read_bytes()):x}"
+        worth_reading = by_content or file.suffix == ".rs"
+        if worth_reading and file.is_file() and file.stat().st_size <= _MAX_READ_BYTES:
+            return _content_stamp(file.read_bytes())
     except OSError:
         return ""
     return f"{stat.st_size}:{stat.st_mtime_ns}"
+
+
+def _content_stamp(data: bytes) -> str:
+    """A digest of it all, then `+` and one of the Rust tests that it ends with, if it has any."""
+    whole, tests = f"{zlib.crc32(data):x}", _RUST_TESTS.search(data)
+    return f"{whole}+{zlib.crc32(tests[0]):x}" if tests else whole

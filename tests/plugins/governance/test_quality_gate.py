@@ -8,6 +8,7 @@ from leverframe.shell import Shell
 from leverframe_plugins.quality_gate.checks import Result
 from leverframe_plugins.quality_gate.pairing import untested
 from leverframe_plugins.quality_gate.runners import may_run_tests, runs_tests
+from tests.support import payloads
 from tests.support.model import shell, use
 
 SERVICES = ("auth", "billing", "search")
@@ -122,6 +123,78 @@ async def test_a_command_that_hangs_or_is_missing_is_reported(bench, agent, swit
     assert session["badges"] == {"quality-gate": "check cannot run"}
 
 
+RUST = "fn one() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn old() {}\n}\n"
+
+
+@pytest.mark.parametrize(
+    "start", [f"git add .; {GIT} commit -qm Lib", "true", "mv .git ../moved"], ids=str
+)
+async def test_tests_inside_a_rust_file_count_only_if_they_changed(agent, project, start):
+    (project / "lib.rs").write_text(RUST)
+    subprocess.run(start, shell=True, cwd=project, check=True)
+    await agent.run("sed -i.bak s/one/two/ lib.rs")
+    assert "tests for lib.rs." in await agent.finish()
+
+    await agent.run("sed -i.bak s/old/new/ lib.rs")
+    await agent.test()
+    assert await agent.finish() == ""
+
+
+async def test_an_edit_by_an_mcp_tool_counts(bench, agent, project):
+    await bench.send(payloads.tool_event("PreToolUse", "mcp__files__write_file", {"path": "a.py"}))
+    (project / "a.py").write_text("1")
+
+    assert "tests for a.py." in await agent.finish()
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "/bin/bash: line 1: pytest: command not found",
+        "/usr/bin/python3: No module named pytest",
+        'npm error Missing script: "test"',
+    ],
+)
+async def test_a_runner_that_is_missing_ran_no_tests(bench, agent, output):
+    await agent.run("echo 1 > test_cart.py")
+    await bench.result(output, command="pytest | tail")
+
+    assert "Run the tests" in await agent.finish()
+
+
+async def test_a_finding_is_known_by_its_words_as_well_as_its_place(agent, project, switch_on):
+    (project / "log").write_text("F401 `os` is unused\n --> a.py:1:8\n")
+    await switch_on("quality-gate", f"{ONLY_COMMANDS}commands = ['cat log; false']")
+    await agent.run("printf 'F821 Undefined name\\n --> a.py:4:1\\n' > log")
+
+    assert (await agent.finish()).endswith("F821 Undefined name --> a.py:4:1")
+
+
+def test_a_new_test_about_errors_is_no_new_failure():
+    old = ["=== RUN   TestOld", "--- FAIL: TestOld (0.00s)"]
+    new = ["=== RUN   TestParseError", "--- PASS: TestParseError (0.00s)"]
+
+    assert Result(1, old + new).news(Result(1, old).remembered()) == ""
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "test", "use"),
+    [
+        ("src/lib.rs", "pub fn total() {}", "tests/api.rs", "assert!(shop::total() > 0)"),
+        ("util.go", "func (c *Cart) Total() {}", "main_test.go", "c.Total()"),
+        ("shop/_impl.py", "def total(): ...", "tests/test_api.py", "assert shop.total()"),
+        ("src/sum.js", "export const total = f", "test/api.js", "expect(total(1))"),
+    ],
+)
+def test_a_test_that_names_no_file_counts_for_what_it_calls(tmp_path, source, code, test, use):
+    files = {source: code, "other.py": "def other(): ...", "a/__init__.py": "from b import c"}
+    for name, text in (files | {test: use}).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    assert untested(list(files), [test], str(tmp_path)) == ["other.py"]
+
+
 def test_fixing_some_failures_is_no_news():
     before = Result(1, ["FAILED a.py::x", "FAILED a.py::y", "2 failed in 0.1s"]).remembered()
 
@@ -154,33 +227,26 @@ def test_a_test_counts_only_for_the_source_that_it_is_about(tmp_path, sources, t
     assert untested(sources.split(), tests.split(), str(tmp_path)) == [bare]
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        *(
-            (each, True)
-            for each in ("cd a && uv run pytest | tail", "python3 -m unittest discover")
-        ),
-        *((each, True) for each in ("npm run test:unit", "npx vitest run", "go test ./...")),
-        *((each, True) for each in ("make -C a test", "./gradlew :app:test", "bash run_tests.sh")),
-        *(
-            (each, True)
-            for each in ("python tests/test_a.py", "python manage.py test", "./ci.sh q")
-        ),
-        *(
-            (each, False)
-            for each in ("echo pytest", "cat test_a.py", "npm install jest", "test -f a")
-        ),
-        *((each, False) for each in ("pytest --collect-only", "cargo check", "pip install pytest")),
-    ],
+RUN_TESTS = (
+    *("cd a && uv run pytest | tail", "python3 -m unittest discover", "python tests/test_a.py"),
+    *("coverage run -m pytest", "python manage.py test", "npm run test:unit", "npm t", "ng test"),
+    *("npx vitest run", "go test ./...", "cargo +nightly test", "make -C a test", "mvn package"),
+    *("./gradlew :app:test", "vendor/bin/phpunit", "php artisan test", "bash run_tests.sh"),
+    *("bash tests/run.sh", "script/test", "./ci.sh q"),
 )
-def test_commands_that_run_tests_are_recognised(text, expected):
+RUN_NONE = (
+    *("echo pytest", "cat test_a.py", "npm install jest", "test -f a", "pytest --collect-only"),
+    *("cargo check", "pip install pytest", "mvn package -DskipTests", "coverage report"),
+)
+
+
+@pytest.mark.parametrize("text", RUN_TESTS + RUN_NONE)
+def test_commands_that_run_tests_are_recognised(text):
     own = ["./ci.sh q"] if "ci.sh" in text else []
     commands = Shell(home="/home").commands(text, "/")
 
-    assert (
-        may_run_tests(text, own) and any(runs_tests(each, own) for each in commands)
-    ) == expected
+    runs = may_run_tests(text, own) and any(runs_tests(each, own) for each in commands)
+    assert runs == (text in RUN_TESTS)
 
 
 def test_claude_code_is_pulled_back_adds_the_tests_and_then_finishes(claude, enable):
