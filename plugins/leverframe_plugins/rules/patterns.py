@@ -8,13 +8,15 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from leverframe import Context
-from leverframe.shell import Command
+from leverframe.shell import Arguments, Command
 
 _PATH_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _PATH_FLAGS = re.DOTALL | (re.IGNORECASE if sys.platform == "darwin" else 0)
 _AMBIENT = ("HOME", "USER", "PWD", "OLDPWD")
 _LETTERS = re.compile(r"-[A-Za-z]+")
-_MAY_HIDE_A_WORD = r"[$`{~\\]|\b(?:find|eval|(?:ba|z|k|da)?sh)\b"
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
+_MAY_HIDE_A_WORD = re.compile(r"[$`{~\\]|\b(?:find|eval|(?:ba|z|k|da)?sh)\b")
+_GIT_VALUED = "-C -c --git-dir --work-tree --namespace"
 
 
 def selects(patterns: Sequence[str], fits: Callable[[str], bool]) -> bool:
@@ -36,7 +38,7 @@ def selects_path(patterns: Sequence[str], path: str, ctx: Context) -> bool:
 
 
 def selects_command(patterns: Sequence[str], command: Command) -> bool:
-    return selects(patterns, lambda pattern: _command_fits(pattern, command))
+    return selects(patterns, lambda pattern: _pipe_fits(_stages(pattern), command))
 
 
 def may_run(patterns: tuple[str, ...], text: str) -> bool:
@@ -53,8 +55,13 @@ def may_name(patterns: tuple[str, ...], text: str, *folders: str) -> bool:
     return any(part in within for part in _last_parts(patterns)) or _may_hide_a_word(plain)
 
 
+@lru_cache(maxsize=1)
 def _plain(text: str) -> str:
-    return text.replace("'", "").replace('"', "").lower()
+    return _unquoted(text).lower()
+
+
+def _unquoted(text: str) -> str:
+    return text.replace("'", "").replace('"', "")
 
 
 @lru_cache(maxsize=1024)
@@ -66,7 +73,7 @@ def _last_parts(patterns: tuple[str, ...]) -> list[str]:
 
 @lru_cache(maxsize=1)
 def _may_hide_a_word(text: str) -> bool:
-    return re.search(_MAY_HIDE_A_WORD, text) is not None
+    return _MAY_HIDE_A_WORD.search(text) is not None
 
 
 @lru_cache(maxsize=1024)
@@ -75,7 +82,8 @@ def _stems(patterns: tuple[str, ...]) -> list[list[str]]:
     found: list[list[str]] = []
     for pattern in patterns:
         if not pattern.startswith("!"):
-            words = [_program(pattern), *pattern.replace("=", " ").split()[1:]]
+            program, *arguments = _stages(pattern)[-1]
+            words = [program, *(half for word in arguments for half in word.split("="))]
             plain = (word.lower() for word in words if not _LETTERS.fullmatch(word))
             found.append([re.split(r"[*?\[]", word)[0] for word in plain])
     return found or [[]]
@@ -100,15 +108,36 @@ def _path_regex(pattern: str, home: str, project: str) -> re.Pattern[str]:
     return re.compile(f"{base}{rest}(?:/.*)?", _PATH_FLAGS)
 
 
-def _program(pattern: str) -> str:
-    return posixpath.basename(next(iter(pattern.split()), "")).lower()
+@lru_cache(maxsize=1024)
+def _stages(pattern: str) -> list[list[str]]:
+    """The words of each command in a pipeline, from the program's plain name on."""
+    stages: list[list[str]] = [[]]
+    for word in _WORD.findall(pattern):
+        if word == "|":
+            stages.append([])
+        else:
+            stages[-1].append(_unquoted(word) if stages[-1] else posixpath.basename(word).lower())
+    return [stage or [""] for stage in stages]
 
 
-def _command_fits(pattern: str, command: Command) -> bool:
+def _pipe_fits(stages: list[list[str]], command: Command) -> bool:
+    *earlier, (program, *arguments) = stages
+    if not _command_fits(program, arguments, command):
+        return False
+    sources = command.stdin.sources if command.stdin else ()
+    return not earlier or any(_pipe_fits(earlier, source) for source in sources)
+
+
+def _command_fits(program: str, arguments: list[str], command: Command) -> bool:
     typed = (*command.argv[:1], command.script or "")
     names = [command.program, *(posixpath.basename(name).lower() for name in typed if name)]
-    if not _any_fits(names, _program(pattern)):
+    if not _any_fits(names, program):
         return False
+    # `git push` is not `git stash push`, nor a commit whose message is "push".
+    if program == "git" and arguments and arguments[0][:1].isalpha():
+        subcommand = Arguments(command.arguments, _GIT_VALUED, in_order=True).operands[:1]
+        if not _any_fits(subcommand, arguments[0]):
+            return False
     variables = (f"{name}={value}" for name, value in command.env.items() if name not in _AMBIENT)
     words = [*command.arguments, *variables]
     words += [half for word in words if "=" in word for half in word.split("=", 1)]
@@ -119,7 +148,7 @@ def _command_fits(pattern: str, command: Command) -> bool:
             return letters.issuperset(wanted)
         return all(_any_fits(words, half) for half in wanted.split("=", 1))
 
-    return all(map(present, pattern.split()[1:]))
+    return all(map(present, arguments))
 
 
 def _any_fits(texts: Iterable[str], pattern: str) -> bool:

@@ -46,6 +46,24 @@ async def test_a_branch_is_protected(bench, documented, branch, decision):
     assert await bench.bash("echo git push; git status") == {}
 
 
+@pytest.mark.parametrize(
+    ("pattern", "fits", "others"),
+    [
+        ("git push", "git -c a=b -C . push", ["git stash push", "git commit -m push"]),
+        ("cat | tee", "cat a | tee b", ["cat a; tee b", "ls | tee b"]),
+        ("cat *.sql | psql", "cat a.sql | sudo psql", ["cat a.txt | psql"]),
+        ('git commit -m "work in progress"', "git commit -m 'work in progress'", ["git commit"]),
+        ("psql '*VACUUM FULL*'", 'psql -c "VACUUM FULL a"', ["psql -c VACUUM"]),
+    ],
+)
+async def test_a_command_is_written_as_it_would_be_typed(bench, switch_on, pattern, fits, others):
+    await switch_on("rules", rule(command=pattern, verdict="deny"))
+
+    assert [each for each in (fits, *others) if "Because." in (await bench.bash(each)).reason] == [
+        fits
+    ]
+
+
 async def test_a_tool_under_maintenance_is_skipped(bench, documented):
     assert "nothing ran: Jira is down" in (await call(bench, "mcp__jira__create")).reason
     assert await call(bench, "mcp__wiki__create") == {}
