@@ -3,7 +3,6 @@ from leverframe import (
     Event,
     ToolBatch,
     ToolCall,
-    Usage,
     Verdict,
     abort,
     annotate,
@@ -18,19 +17,18 @@ _WAY_OUT = "The limit is `abort_usd` under [plugins.budget]."
 
 
 def enforce(event: Event, ctx: Context) -> Verdict | None:
-    usage = _usage_after_turn(ctx) if isinstance(event, ToolBatch) else ctx.usage
-    spend, limit = prices.spend_of(usage, ctx.settings["prices"]), _limit(ctx)
-    verdict = None
-    if 0 < limit <= spend.usd and not _interactive(ctx):
-        reason = f"This session has spent {spend}, and its budget is ${limit:,.2f}. {_WAY_OUT}"
-        verdict = abort(reason, rule="limit")
-    elif 0 < limit <= spend.usd and isinstance(event, ToolCall):
-        verdict = _ask_for_more(event, spend, limit, ctx)
-    elif isinstance(event, ToolBatch):
-        verdict = _warn(spend, limit, ctx)
-    if isinstance(event, ToolCall) or not (badge := _badge(spend)):
-        return verdict
-    return verdict | badge if verdict else badge
+    limit = _limit(ctx)
+    if isinstance(event, ToolBatch):
+        spend = _spend_after(event, limit, ctx)
+    else:
+        spend = prices.spend_of(ctx.usage, ctx.settings["prices"])
+    over = 0 < limit <= spend.usd
+    if over and not _interactive(ctx):
+        return _badge(spend) | abort(f"{_standing(spend, limit)} {_WAY_OUT}", rule="limit")
+    if isinstance(event, ToolCall):
+        return _ask_for_more(event, spend, limit, ctx) if over else None
+    warning = isinstance(event, ToolBatch) and _warn(spend, limit, ctx)
+    return _badge(spend) | warning if warning else _badge(spend)
 
 
 def show(event: Event, ctx: Context) -> Verdict | None:
@@ -39,15 +37,19 @@ def show(event: Event, ctx: Context) -> Verdict | None:
     return _badge(prices.spend_of(ctx.fresh_usage(), ctx.settings["prices"]))
 
 
-def _usage_after_turn(ctx: Context) -> Usage:
+def _spend_after(batch: ToolBatch, limit: float, ctx: Context) -> Spend:
     """The host reports a turn a moment late. That is worth waiting for only if it could matter."""
     usage, own = ctx.usage, ctx.settings["prices"]
     usd = prices.spend_of(usage, own).usd
-    ahead = [level for level in (ctx.settings["warn_usd"], _limit(ctx)) if level > usd]
+    written = sum(len(str(result.call.args)) for result in batch.results)
     average = usd / max(sum(tally.requests for tally in usage.tallies), 1)
-    reach = usd + max(prices.next_request_usd(usage, own), 2 * average)
-    near = not usage.tallies or any(reach >= level for level in ahead)
-    return ctx.fresh_usage(lag=0 if near else 1)
+    reach = usd + max(prices.next_request_usd(usage, own, written), 2 * average)
+    near = any(usd < level <= reach for level in (ctx.settings["warn_usd"], limit))
+    return prices.spend_of(ctx.fresh_usage(lag=0 if near else 1), own)
+
+
+def _standing(spend: Spend, limit: float) -> str:
+    return f"This session has spent {spend}, and its budget is ${limit:,.2f}."
 
 
 def _warn(spend: Spend, limit: float, ctx: Context) -> Verdict | None:
@@ -70,11 +72,8 @@ def _ask_for_more(call: ToolCall, spend: Spend, limit: float, ctx: Context) -> V
         store.set("asked", None)
         return enforce(call, ctx)
     store.set("asked", dict([*asked.items(), (call.id, spend.usd + step)][-50:]))
-    reason = (
-        f"This session has spent {spend}, and its budget is ${limit:,.2f}. "
-        f"Allowing this call allows ${step:,.2f} more. {_WAY_OUT}"
-    )
-    return ask(reason, rule="limit")
+    offer = f"Allowing this call allows ${step:,.2f} more."
+    return ask(f"{_standing(spend, limit)} {offer} {_WAY_OUT}", rule="limit")
 
 
 def _limit(ctx: Context) -> float:
@@ -87,7 +86,7 @@ def _interactive(ctx: Context) -> bool:
     return ctx.interactive if chosen is None else bool(chosen)
 
 
-def _badge(spend: Spend) -> Verdict | None:
+def _badge(spend: Spend) -> Verdict:
     if spend.unpriced:
         return annotate(badge=str(spend), usd=spend.usd, unpriced=spend.unpriced)
-    return annotate(badge=str(spend), usd=spend.usd) if spend.usd else None
+    return annotate(badge=str(spend), usd=spend.usd) if spend.usd else Verdict()

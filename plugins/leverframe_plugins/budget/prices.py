@@ -1,6 +1,7 @@
 """What tokens cost, from the user's own prices or the data that genai-prices ships with."""
 
 import contextlib
+import math
 import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -11,7 +12,9 @@ from typing import Any, NamedTuple
 from leverframe import Tally, Usage
 
 OwnPrices = Sequence[Mapping[str, Any]]
-_LONG_REPLY = 16_000
+_THINKING_TOKENS = 16_000
+_GROWTH_TOKENS = 100_000
+"""What a prompt's files or one turn's results may add to the context."""
 # Gateways write `anthropic/claude-…` and `us.anthropic.claude-…-v1:0`, and a host `claude-…[1m]`.
 _DECORATION = re.compile(r"^.*/|^(?:[a-z-]+\.)+(?=[a-z])|-v\d+(?::\d+)?$|\[\w+\]$")
 
@@ -48,11 +51,15 @@ def spend_of(usage: Usage, own: OwnPrices) -> Spend:
     return Spend(round(usd, 8), tuple(dict.fromkeys(unpriced)))
 
 
-def next_request_usd(usage: Usage, own: OwnPrices) -> float:
+def next_request_usd(usage: Usage, own: OwnPrices, reply_chars: int) -> float:
     """The most that one more request is likely to cost: nothing cached, and a long reply."""
-    rates = filter(None, (_rates(tally, own) for tally in usage.tallies))
-    size = usage.context_tokens
-    return max((size * each.cache_write + _LONG_REPLY * each.output for each in rates), default=0)
+    if not usage.tallies:
+        return math.inf
+    size, reply = usage.context_tokens + _GROWTH_TOKENS, _THINKING_TOKENS + reply_chars
+    # The user may just have switched to a dearer model.
+    tallies = (*usage.tallies, Tally(usage.model))
+    rates = filter(None, (_rates(tally, own) for tally in tallies))
+    return max((size * each.cache_write + reply * each.output for each in rates), default=0)
 
 
 def load() -> None:
@@ -109,5 +116,7 @@ def _listed_rates(model: str, band: int) -> _Rates | None:
                 price(name, 1, cache_write_tokens=1, cache_write_1h_tokens=1),
                 price(name, web_searches=1),
             )
-            return _Rates._make(float(each - price(name)) for each in prices)
+            rates = _Rates._make(float(each - price(name)) for each in prices)
+            # The library lists some models with no price for tokens.
+            return rates if rates.input or rates.output else None
     return None

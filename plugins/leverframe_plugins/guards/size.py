@@ -15,25 +15,25 @@ def tokens_in(text: str) -> int:
 
 
 def size_with_prompt(text: str, ctx: Context) -> int:
-    estimate = ctx.store.add("estimate", tokens_in(text))
     ctx.store.set("counted", None)  # A prompt can bring in files that no hook sees.
-    return ctx.usage.context_tokens or estimate
+    return ctx.usage.context_tokens or ctx.store.add("estimate", tokens_in(text))
 
 
 def size_after_turn(batch: ToolBatch, ctx: Context) -> int:
-    store = ctx.store
-    added = sum(tokens_in(each.text) + tokens_in(str(each.call.args)) for each in batch.results)
-    estimate = store.add("estimate", added)
-    if not (ahead := next_threshold(CONTEXT, ctx)):
+    if not (level := next_threshold(CONTEXT, ctx)):
         return 0
+    store, results = ctx.store, batch.results
+    added = sum(tokens_in(each.text) + tokens_in(str(each.call.args)) for each in results)
     # The host reports a turn a moment late. That is worth waiting for only if it could matter.
     known, before = ctx.usage.context_tokens, store.count("counted")
     reach = known + 2 * (store.count("growth") + added) + _LONG_REPLY_TOKENS
-    near = not (known and before) or reach >= ahead
-    counted = ctx.fresh_usage(lag=0 if near else 1).context_tokens
+    near = not (known and before) or reach >= level
+    if not (counted := ctx.fresh_usage(lag=0 if near else 1).context_tokens):
+        return store.add("estimate", added)
     store.set("growth", max(added, counted - (before or counted)))
-    store.set("counted", counted)
-    return counted or estimate
+    # What an image or a document adds cannot be told from here.
+    store.set("counted", None if any(each.media for each in results) else counted)
+    return counted
 
 
 def start_over(summary: str, ctx: Context) -> None:

@@ -1,5 +1,6 @@
 import json
 import socket
+import time
 
 import pytest
 
@@ -37,6 +38,30 @@ async def test_a_subagent_counts_while_it_runs(bench, switch_on, turns):
     await Turns(bench, agent="a1").turn(output_tokens=30_000)
 
     assert (await bench.bash()).ends_run
+
+
+@pytest.mark.parametrize(
+    ("model", "content", "usage"),
+    [
+        ("claude-opus-4-1", "", {"input_tokens": 150_000, "output_tokens": 20_000}),
+        ("claude-haiku-4-5", "x" * 800_000, {"output_tokens": 700_000}),
+    ],
+    ids=["a dearer model", "a long reply"],
+)
+async def test_a_jump_that_can_be_foreseen_is_waited_for(
+    bench, switch_on, monkeypatch, model, content, usage
+):
+    await switch_on("budget")
+    await Turns(bench, "claude-haiku-4-5").turn(input_tokens=100)
+    turns, call = Turns(bench, model), Turns.call(content=content)
+    # The turn reaches the transcript only once somebody waits for it.
+    monkeypatch.setattr(time, "sleep", lambda _: turns.write(call["tool_use_id"], **usage))
+
+    assert "of its $5.00 budget" in (await turns.batch(call)).context
+
+
+def test_a_model_that_is_listed_without_token_prices_is_not_free():
+    assert str(spend_of(Usage(tallies=(Tally("whisper-1", input_tokens=9),)), [])) == "unpriced"
 
 
 async def test_a_person_is_asked_until_they_allow_more(bench, switch_on, turns):

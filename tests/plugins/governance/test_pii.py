@@ -17,6 +17,7 @@ URL = "https://api.example.com/v1"
         *(("phone", each) for each in ("13800138000", "138-0013-8000", "+86 138 0013 8000")),
         *(("phone", each) for each in ("020 7946 0958", "010-12345678", "\uff11\uff13800138000")),
         *(("card", each) for each in ("4111111111111111", "5555 5555 5555 4444")),
+        ("phone", "0412 345 678"),
         ("card", "3782-822463-10005"),
         ("ssn", "123-45-6789"),
         ("cn_id", "11010519491231002X"),
@@ -38,6 +39,9 @@ def test_each_kind_is_found_whole_wherever_it_stands(kind, value, setting):
         "1700000000 1700000000000 2027-01-02 10:30:00 +0800 2027-01-02T10:30:00+08:00",
         "192.168.100.200 10.0.19041.1234 3.14159265358979 1,234,567.89",
         "550e8400-e29b-41d4-a716-446655440000 00000000-4111-1111-1111-111111111111",
+        "order #4000123456789017 tracking_number=4111111111111111 订单号13912345678",
+        "lat=+37.7749295 +1234567 rows +1000000000 views +12345678.90",
+        "app@latest.tgz deploy@build.acme.dev:/srv",
         "gh run view 13456789012 /actions/runs/13456789012 issue 123456789",
         "git@github.com:a/b.git https://ann:pw@example.com/ logo@2x.png react@18.2.0 @scope/a.js",
     ],
@@ -48,6 +52,7 @@ def test_lookalikes_are_left_alone(text):
 
 def test_bare_digits_count_when_they_are_labelled():
     assert [each.kind for each in find("SSN: 123456789, phone=4155550132")] == ["ssn", "phone"]
+    assert len(find("Call me at 4155550132, 电话号码 65529988, phone_no: 9876543210")) == 3
 
 
 @pytest.mark.parametrize(
