@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,12 +13,13 @@ from pathlib import Path
 import pytest
 
 from leverframe import Context, Facts, Store
+from leverframe.client.control import Control
 from leverframe.core.phases import PHASES
 from leverframe.plugins.manifest import HookEntry, Manifest, Permissions
 from tests.support import payloads
 from tests.support.installing import GATE, gate, ssh_key
 from tests.support.plugins import write_plugin
-from tests.support.process import LEVERFRAME, leverframe, rows, send
+from tests.support.process import LEVERFRAME, leverframe, rows, send, wait_for
 
 GUIDE = Path(__file__).parents[2] / "docs/writing-plugins.md"
 
@@ -70,6 +72,9 @@ def test_a_plugins_life_with_and_without_a_running_kernel(home, user_home):
     assert re.search(r"\+ NEW +Connect to any address", shown)
     assert installed() == {"guard": "shadow"}
     leverframe("enable", "--plugin", "guard")
+    assert send(home, payloads.bash("ls")).reason.endswith("a word")
+    os.kill(crashed := Control(home).call("ping")["pid"], signal.SIGKILL)
+    wait_for(lambda: not Path(f"/proc/{crashed}").exists())
     assert send(home, payloads.bash("ls")).reason.endswith("a word")
     leverframe("stop")
 

@@ -11,6 +11,7 @@ from leverframe.config.policy import Policy
 from leverframe.core.errors import LeverframeError
 from leverframe.core.switches import Mode, Switch, Target
 from leverframe.engine.housing import WorkerRunner
+from leverframe.engine.pocket import Pocket
 from leverframe.engine.roster import Roster
 from leverframe.engine.switchboard import require_unlocked
 from leverframe.plugins import admission, files
@@ -29,6 +30,7 @@ class Installer:
         self._shelf = kernel.loader.shelf
         self._changing = asyncio.Lock()
         self._followed: dict[str, object] = {}
+        self._pocket: Pocket | None = None
 
     async def install(
         self, installation: Installation, staged: Path, mode: Mode | None, values: Mapping[str, str]
@@ -71,11 +73,17 @@ class Installer:
         shelved = self._kernel.loader.shelved
         return {name for each in shelved for name in each.manifest.permissions.env}
 
+    def keep_variables_in(self, pocket: Pocket) -> None:
+        """Take over what an earlier kernel was supplied with, and leave the same for the next."""
+        self._pocket = pocket
+        self.supply(pocket.peek())
+
     def supply(self, values: Mapping[str, str]) -> None:
         """Workers that hold other values make way for new ones."""
         held = self._kernel.loader.housing.variables
         changed = {name for name, value in values.items() if held.get(name) != value}
         held.update(values)
+        self._pocket_variables()
         for each in self._kernel.loader.shelved:
             if held.keys() >= set(each.manifest.permissions.env):
                 self._kernel.recorder.clear(f"variables:{each.manifest.name}")
@@ -111,6 +119,10 @@ class Installer:
                 await self.install(new, candidate.folder, None, {})
                 text = f"Reloaded {old.name} from {source}."
                 kernel.recorder.note("action", text, command="plugin reload", digest=new.digest)
+
+    def _pocket_variables(self) -> None:
+        if self._pocket:
+            self._pocket.put(self._kernel.loader.housing.variables)
 
     def _refresh(self, outdated: Callable[[Manifest], bool]) -> None:
         for plugin in self._kernel.roster.plugins.values():
@@ -177,6 +189,7 @@ class Installer:
         held = self._kernel.loader.housing.variables
         for variable in held.keys() - self.wanted_variables:
             del held[variable]
+        self._pocket_variables()
         if name not in self._shelf.names():
             for topic in ("review", "failing", "name", "variables"):
                 self._kernel.recorder.clear(f"{topic}:{name}")

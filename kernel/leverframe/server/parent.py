@@ -46,6 +46,7 @@ def supervise(home: Home) -> None:
             _port(home),
             _socket(home.hook_socket, stack),
             _socket(home.control_socket, stack),
+            *socket.socketpair(),  # The kernel's `Pocket`.
         ]
         # The kernel holds the lock too, so that no second one starts beside an orphan.
         descriptors = [*(stack.enter_context(each).fileno() for each in sockets), lock]

@@ -23,6 +23,7 @@ from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.core.secrets import Detector
 from leverframe.engine.kernel import Kernel
+from leverframe.engine.pocket import Pocket
 from leverframe.server import chores, stalls
 from leverframe.server.control_door import ControlHandler
 from leverframe.server.hook_door import HookHandler
@@ -41,11 +42,12 @@ class _MaskingFormatter(logging.Formatter):
 
 
 async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: str) -> None:
-    """`sockets` are the port, the hook socket and the control socket."""
+    """`sockets` are the port, the hook socket, the control socket and the two of a pocket."""
     stopping = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
     stack = stalls.keep_last_stack(home.last_stack)
     async with Kernel.open(home) as kernel:
+        kernel.installer.keep_variables_in(Pocket(*sockets[3:]))
         hooks = HookHandler(kernel, HookDoor.of(home))
         runners = [
             await _listen(hooks.over_tcp, sockets[0]),
@@ -110,7 +112,7 @@ def main(config: str, state: str, restarted: str, *descriptors: str) -> int:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     for descriptor in descriptors:
         os.set_inheritable(int(descriptor), False)
-    sockets = [socket.socket(fileno=int(descriptor)) for descriptor in descriptors[:3]]
+    sockets = [socket.socket(fileno=int(descriptor)) for descriptor in descriptors[:5]]
     try:
         _log_to_file(home)
         uvloop.run(serve(home, sockets, pipe, restarted))
