@@ -1,6 +1,7 @@
 """Plugins that are installed, as opposed to trusted, and run in confined workers."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -13,7 +14,12 @@ from leverframe.plugins.installation import Choices
 from leverframe.plugins.review import review
 from tests.support.plugins import toml, write_plugin
 
-needs_confinement = pytest.mark.skipif(bool(sandbox.why_unenforced()), reason="nothing can confine")
+needs_confinement = pytest.mark.skipif(
+    bool(sandbox.why_unenforced()) and not os.getenv("CI"), reason=sandbox.why_unenforced()
+)
+needs_namespaces = pytest.mark.skipif(
+    not (sandbox.has_stand_ins() or os.getenv("CI")), reason="this machine allows no user namespace"
+)
 GATE = {"name": "check", "phase": "tool.call.before", "effect": "gate", "timeout_ms": 20_000}
 
 

@@ -29,7 +29,11 @@ class WorkerSettings(Table):
     memory_mb: int = Field(default=512, ge=128)
     """For each worker of an installed plugin."""
     program_memory_mb: int = Field(default=2048, ge=128)
-    """In its place for a plugin that starts programs; it then holds for each of them."""
+    """In its place for a plugin that starts programs, and for all of them together."""
+    threads: int = Field(default=512, ge=16)
+    """The processes and threads of a worker and of all that it started."""
+    data_mb: int = Field(default=1024, ge=1)
+    """For a plugin's data folder, and for any one file that it writes."""
 
 
 class ConsoleSettings(Table):

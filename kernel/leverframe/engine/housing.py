@@ -22,6 +22,7 @@ from leverframe.runners.confined import ConfinedRunner
 from leverframe.runners.crew import Crew, Quarters
 from leverframe.runners.output import Output
 from leverframe.runners.reach import Preserve
+from leverframe.runners.usage import Limits
 
 WorkerRunner = ConfinedRunner | HandlerRunner
 # A shorter value is a flag or a level, and masking it would garble the log.
@@ -44,7 +45,6 @@ class Housing:
         """It starts no worker until it is called. The plugin need not be installed."""
         output = Output(log, self._mask)
         key = f"{self._home.secret('fingerprint-key')} {manifest.name}"
-        programs = manifest.permissions.subprocess
         quarters = Quarters(
             seal=seal,
             data=data,
@@ -52,10 +52,15 @@ class Housing:
             detector_key=hashlib.sha256(key.encode()).digest(),
             preserve=self._preserve,
             variables=lambda: self._values(manifest),
-            memory_mb=lambda: self.limits.program_memory_mb if programs else self.limits.memory_mb,
+            limits=self._limits(manifest),
         )
         kind = HandlerRunner if isinstance(manifest, HandlerManifest) else ConfinedRunner
         return kind(Crew(manifest, quarters))
+
+    def _limits(self, manifest: Manifest) -> Limits:
+        given = self.limits
+        memory_mb = given.program_memory_mb if manifest.permissions.subprocess else given.memory_mb
+        return Limits(memory_mb=memory_mb, threads=given.threads, data_mb=given.data_mb)
 
     def _values(self, manifest: Manifest) -> Mapping[str, str]:
         known, wanted = os.environ | self.variables, manifest.permissions.env

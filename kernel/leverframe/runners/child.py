@@ -1,5 +1,6 @@
 """A worker process. It confines itself, imports one plugin, and answers one request at a time."""
 
+import contextlib
 import functools
 import json
 import os
@@ -111,6 +112,10 @@ class _Worker:
             raise LeverframeError(f"its worker could not be confined ({error})") from None
         os.chdir(briefing.data)
         os.environ.update(variables)
+        if briefing.plan.stand_ins:
+            # Scripts take it for granted.
+            with contextlib.suppress(OSError):
+                os.mkdir(os.path.expanduser("~/.claude"))
         if briefing.module:
             sys.addaudithook(self._refuse_changed_files)
             sys.path.insert(0, briefing.folder)

@@ -5,6 +5,7 @@ are kept apart by the paths that they may reach, which differ between projects.
 """
 
 import asyncio
+import functools
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -20,11 +21,12 @@ from leverframe.runners.output import Output
 from leverframe.runners.pool import Pool
 from leverframe.runners.reach import Preserve, expand, make_plan
 from leverframe.runners.runner import LOAD_TIMEOUT_S, Lease, Raised
+from leverframe.runners.usage import Limits, Quota
 from leverframe.runners.wire import Briefing
 from leverframe.runners.worker import BrokenWorkerError, Worker
 from leverframe.sandbox import Plan
 
-CHECK_EVERY_S = 5.0
+CHECK_EVERY_S, _MEASURE_EVERY_S = 5.0, 0.25
 MAX_IDLE = 12
 _KEEP_S, _KEEP_SPARE_S = 900, 30
 # Most calls are over long before a new worker would be ready.
@@ -41,9 +43,9 @@ class Quarters:
     data: Path
     output: Output
     detector_key: bytes
+    limits: Limits
     preserve: Callable[[], Preserve]
     variables: Callable[[], Mapping[str, str]]
-    memory_mb: Callable[[], int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +75,8 @@ class Crew:
         # Apart, so that observers that hang cannot starve the hooks that a reply waits for.
         self._deciders, self._observers = asyncio.Semaphore(16), asyncio.Semaphore(4)
         self._starting = asyncio.Lock()
-        self._tending: asyncio.Task[None] | None = None
+        self._quota = Quota(quarters.data, quarters.limits.data_mb)
+        self._chores: list[asyncio.Task[None]] = []
         self._closed = False
 
     async def request(
@@ -91,14 +94,16 @@ class Crew:
                 lease.waited_s += time.perf_counter() - arrived
             gateway = Gateway(lease, hand.plan, bool(hand.post.write))
             self._busy.add(hand.worker)
+            if not self._chores:
+                self._chores = [*map(asyncio.create_task, (self._tend(), self._measure()))]
             try:
                 async with asyncio.timeout(timeout_ms / 1000):
                     answer = await hand.worker.request(*request, answerer=gateway)
             except BrokenWorkerError as error:
-                self._dismiss(hand, str(error))
+                hand.worker.end(str(error))
                 return Raised(str(error))
             except BaseException:
-                self._dismiss(hand, "its call ran out of time or was withdrawn")
+                hand.worker.end("its call ran out of time or was withdrawn")
                 raise
             finally:
                 self._busy.discard(hand.worker)
@@ -123,8 +128,7 @@ class Crew:
         self._closed = True
         self.refresh()
         self.quarters.output.flush()
-        if self._tending:
-            self._tending.cancel()
+        self._drop_chores()
 
     async def _take(self, lease: Lease) -> _Hand:
         transcript = lease.arrival.native.get("transcript_path")
@@ -157,7 +161,9 @@ class Crew:
         quarters, manifest = self.quarters, self._manifest
         sealed_ns = await self.check_files()
         (scratch := quarters.data / "tmp").mkdir(parents=True, exist_ok=True)
-        preserve, memory_mb = quarters.preserve(), quarters.memory_mb()
+        if excess := await _DISK.run(self._quota.excess):
+            raise LeverframeError(excess)
+        preserve = quarters.preserve()
         plan = await _DISK.run(
             lambda: make_plan(
                 manifest.permissions,
@@ -167,7 +173,8 @@ class Crew:
                 folder=str(quarters.seal.folder),
                 data=str(quarters.data),
                 preserve=preserve,
-                memory_mb=memory_mb,
+                limits=quarters.limits,
+                own_folders=not manifest.module,
             )
         )
         granted = post.read + post.write
@@ -205,8 +212,19 @@ class Crew:
         self._idle.append(hand)
         if len(self._idle) > MAX_IDLE:
             self._idle.pop(0).worker.end()
-        if self._tending is None:
-            self._tending = asyncio.create_task(self._tend())
+
+    async def _measure(self) -> None:
+        """Ends the workers, busy or not, that use more than their share."""
+        while True:
+            await asyncio.sleep(_MEASURE_EVERY_S)
+            workers = [*self._busy, *(hand.worker for hand in self._idle)]
+            for worker, excess in await _DISK.run(functools.partial(self._excesses, workers)):
+                worker.end(excess)
+
+    def _excesses(self, workers: list[Worker]) -> list[tuple[Worker, str]]:
+        full, programs = self._quota.excess(), self._manifest.permissions.subprocess
+        found = (full or each.usage(programs).excess(self.quarters.limits) for each in workers)
+        return [(worker, excess) for worker, excess in zip(workers, found, strict=True) if excess]
 
     async def _tend(self) -> None:
         while self._idle or self._busy:
@@ -215,25 +233,28 @@ class Crew:
                 if hand in self._idle:
                     self._idle.remove(hand)
                     await self._examine(hand)
-        self._tending = None
+        self._drop_chores()
+
+    def _drop_chores(self) -> None:
+        while self._chores:
+            self._chores.pop().cancel()
 
     async def _examine(self, hand: _Hand) -> None:
-        spare = any(other.post == hand.post for other in self._idle)
-        expired = time.monotonic() - hand.worker.used > (_KEEP_SPARE_S if spare else _KEEP_S)
+        worker, spare = hand.worker, any(other.post == hand.post for other in self._idle)
+        if not worker.alive or time.monotonic() - worker.used > (
+            _KEEP_SPARE_S if spare else _KEEP_S
+        ):
+            worker.end()
+            return
         ailment = "the plugin was unloaded"
         try:
-            ailment = "" if expired else await hand.worker.ailment(hand.plan.memory_mb)
+            # A Claude Code handler may leave a program to work in the background.
+            ailment = await worker.ailment(with_programs=bool(self._manifest.module))
         finally:
             if ailment:
-                self._dismiss(hand, ailment)
-            elif expired:
-                hand.worker.end()
+                worker.end(ailment)
             else:
                 self._rest(hand)
-
-    def _dismiss(self, hand: _Hand, why: str) -> None:
-        hand.worker.end()
-        self.quarters.output.note(f"A worker was ended: {why}.")
 
 
 def _inodes(paths: tuple[str, ...]) -> list[int]:

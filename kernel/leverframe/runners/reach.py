@@ -6,10 +6,11 @@ import os
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leverframe.plugins.manifest import Permissions
+from leverframe.runners.usage import Limits
 from leverframe.sandbox import Plan, within
 
 _LEVERFRAME = str(Path(__file__).parents[1])
@@ -32,10 +33,20 @@ _FOR_NETWORK = (
 )
 _FOR_PROGRAMS = (
     *("/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/os-release", "/etc/gitconfig"),
-    *("/etc/python3*", "/etc/perl", "/etc/java*", "/proc", "/sys/devices/system/cpu"),
+    *(
+        "/etc/python3*",
+        "/etc/perl",
+        "/etc/java*",
+        "/etc/profile*",
+    ),
+    *("/proc", "/sys/devices/system/cpu"),
 )
 # Where the programs in a `bin` or `shims` folder keep the rest of themselves.
-_BESIDE_PROGRAMS = ("lib", "lib64", "libexec", "versions", "installs", "pyenv.d", "pyvenv.cfg")
+_BESIDE_PROGRAMS = (
+    *("lib", "lib64", "libexec", "version", "versions", "installs", "pyenv.d", "pyvenv.cfg"),
+    *("share/uv/tools", "share/uv/python", "share/pipx/venvs", "pipx/venvs", "install/global"),
+    *("../.rustup/toolchains", "../.rustup/settings.toml"),
+)
 # Root could read the journal off a disk's device, and change the system through the other two.
 _NEVER_READ, _NEVER_WRITTEN = ("/dev",), ("/dev", "/proc", "/sys")
 
@@ -68,9 +79,13 @@ def make_plan(
     folder: str,
     data: str,
     preserve: Preserve,
-    memory_mb: int,
+    limits: Limits,
+    own_folders: bool = False,
 ) -> Plan:
-    """`read` and `write` are expanded. What is to be written and is missing gets made."""
+    """`read` and `write` are expanded. What is to be written and is missing gets made.
+
+    With `own_folders`, folders in `data` stand in for the home folder, /tmp and shared memory.
+    """
     hidden = _real(preserve.hidden)
 
     def granted(paths: tuple[str, ...], never: tuple[str, ...]) -> list[str]:
@@ -80,17 +95,44 @@ def make_plan(
     writable = granted(write, _NEVER_WRITTEN)
     for path in writable:
         _make(Path(path))
-    needed = [path for path in _real(_needed(permissions)) if not within(path, hidden)]
-    return Plan(
-        read=(*needed, *granted(read, _NEVER_READ), os.path.realpath(folder)),
+    needed = list(_needed(permissions))
+    system = [path for path in _real(needed) if not within(path, hidden)]
+    plan = Plan(
+        read=(*system, *granted(read, _NEVER_READ), os.path.realpath(folder)),
         write=(*writable, os.path.realpath(data), os.devnull),
         hidden=hidden,
         frozen=_real((*preserve.frozen, *_PYTHON)),
         network=permissions.network,
         closed_port=preserve.port,
         subprocess=permissions.subprocess,
-        memory_mb=memory_mb,
+        memory_mb=limits.memory_mb,
+        threads=limits.threads,
+        file_mb=limits.data_mb,
     )
+    names = (*needed, *read, *write, folder, data)
+    return _with_stand_ins(plan, os.path.realpath(data), names) if own_folders else plan
+
+
+def _with_stand_ins(plan: Plan, data: str, names: Iterable[str]) -> Plan:
+    """Scripts keep state and caches in these folders, and expect them under their names."""
+    permitted = plan.read + plan.write
+    folders = {"home": os.path.expanduser("~"), "tmp": "/tmp", "shm": "/dev/shm"}
+    wanted = {
+        path: f"{data}/{name}"
+        for name, path in folders.items()
+        if os.path.isdir(path) and path != "/" and not within(os.path.realpath(path), permitted)
+    }
+    replaced = (*wanted, *_real(wanted))
+    real_paths = {os.path.normpath(name): os.path.realpath(name) for name in names}
+    real_paths |= {path: path for path in permitted}
+    carried: dict[str, str] = {}
+    for name, real in sorted(real_paths.items()):
+        if real in permitted and within(name, replaced) and not within(name, carried):
+            carried[name] = real
+    for stand_in in wanted.values():
+        os.makedirs(stand_in, exist_ok=True)
+    stand_ins = tuple((os.path.realpath(path), stand_in) for path, stand_in in wanted.items())
+    return replace(plan, stand_ins=stand_ins, carried_over=tuple(carried.items()))
 
 
 def _needed(permissions: Permissions) -> Iterator[str]:

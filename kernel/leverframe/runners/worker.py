@@ -18,6 +18,7 @@ from typing import Any
 from leverframe.core.errors import BadReplyError, LeverframeError
 from leverframe.runners.output import Output
 from leverframe.runners.runner import Raised
+from leverframe.runners.usage import Usage, session
 from leverframe.runners.wire import LENGTH, MAX_REPLY_BYTES, frame
 
 Answerer = Callable[[Any, Any, Any], Awaitable[tuple[str, object]]]
@@ -55,7 +56,9 @@ class Worker:
         self._output = output
         self._loop = asyncio.get_running_loop()
         self._writer: asyncio.StreamWriter | None = None
-        self._sample: tuple[float, float] | None = None
+        self._ending = "its worker died"
+        self._sample = (0.0, 0.0)
+        """When it was last examined, and how long it had been busy by then."""
         self.used = time.monotonic()
         os.set_blocking(self._printed.fileno(), False)
         self._loop.add_reader(self._printed.fileno(), self._hear)
@@ -85,38 +88,33 @@ class Worker:
                 case _:
                     raise BrokenWorkerError("its worker sent something that is not a reply")
 
-    async def ailment(self, memory_mb: int) -> str:
+    async def ailment(self, with_programs: bool) -> str:
         """What is wrong with an idle worker, if anything."""
         try:
             async with asyncio.timeout(_PING_TIMEOUT_S):
                 await self.request("ping")
         except (TimeoutError, BrokenWorkerError):
             return "it stopped answering"
-        try:
-            fields = (
-                Path(f"/proc/{self._process.pid}/stat").read_bytes().rpartition(b")")[2].split()
-            )
-        except OSError:
-            return ""
-        now, busy_s = (
-            time.monotonic(),
-            (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"),
-        )
-        earlier, self._sample = self._sample, (now, busy_s)
-        if int(fields[21]) * os.sysconf("SC_PAGE_SIZE") > memory_mb << 20:
-            return f"it holds more than {memory_mb} MB"
-        rested = earlier and earlier[0] > self.used
-        if earlier and rested and busy_s - earlier[1] > _MAX_IDLE_LOAD * (now - earlier[0]):
+        now, busy_s = time.monotonic(), self.usage(with_programs).busy_s
+        (then, earlier_s), self._sample = self._sample, (now, busy_s)
+        if then > self.used and busy_s - earlier_s > _MAX_IDLE_LOAD * (now - then):
             return "it kept a processor busy between calls"
         return ""
 
-    def end(self) -> None:
-        """Kill it, and all that it started."""
+    def usage(self, with_programs: bool) -> Usage:
+        pid = self._process.pid
+        return Usage.of(list(session(pid)) if with_programs else [pid])
+
+    def end(self, why: str = "") -> None:
+        """Kill it, and all that it started. A reason goes to its log, and to a call in flight."""
         if self._printed.closed:
             return
         _end_session(self._process.pid)
+        self._ending = why or self._ending
         threading.Thread(target=self._process.wait, daemon=True).start()
         self._hear()
+        if why:
+            self._output.note(f"A worker was ended: {why}.")
         self._loop.remove_reader(self._printed.fileno())
         self._printed.close()
         if self._writer:
@@ -130,7 +128,7 @@ class Worker:
             if size <= MAX_REPLY_BYTES:
                 return json.loads(await self._reader.readexactly(size))
         except (asyncio.IncompleteReadError, ConnectionError):
-            raise BrokenWorkerError("its worker died") from None
+            raise BrokenWorkerError(self._ending) from None
         except (ValueError, RecursionError):
             pass
         return None
@@ -148,11 +146,9 @@ def _end_session(leader: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
     # Programs such as `timeout` make groups of their own, which can be forking meanwhile.
-    ended, before = {leader}, 0
-    while sys.platform == "linux" and len(ended) > before:
-        before = len(ended)
-        for pid in {int(name) for name in os.listdir("/proc") if name.isdigit()} - ended:
+    ended = {leader}
+    while found := set(session(leader)) - ended:
+        ended |= found
+        for pid in found:
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                if os.getsid(pid) == leader:
-                    os.killpg(os.getpgid(pid), signal.SIGKILL)
-                    ended.add(pid)
+                os.killpg(os.getpgid(pid), signal.SIGKILL)

@@ -29,23 +29,28 @@ def version() -> int:
         return 0
 
 
-def restrict(plan: Plan, abi: int, masked: bool) -> None:
+def ruleset(plan: Plan, abi: int, masked: bool) -> int:
     """`masked`: mounts already cover what is hidden and frozen."""
     # The rights of this version, up to truncation. Later ones guard what seccomp denies anyway.
     known = (1 << 12 + min(abi, TRUNCATE_SINCE)) - 1
     ports = _CONNECT_TCP if plan.network and abi >= PORTS_SINCE else 0
     scopes = _SCOPE_SOCKETS_AND_SIGNALS if abi >= SIGNALS_SINCE else 0
-    ruleset = call("syscall", _CREATE_RULESET, struct.pack("QQQ", known, ports, scopes), 24, 0)
+    rules = call("syscall", _CREATE_RULESET, struct.pack("QQQ", known, ports, scopes), 24, 0)
     hidden, frozen = ((), ()) if masked else (plan.hidden, plan.frozen)
-    for path in _around(plan.read + plan.write, hidden):
-        _allow(ruleset, path, _READ)
-    for path in _around(plan.write, hidden + frozen):
-        _allow(ruleset, path, known & ~_MAKE_DEVICES & ~_READ)
+    write = (*plan.write, *(stand_in for _, stand_in in plan.stand_ins))
+    for path in _around(plan.read + write, hidden):
+        _allow(rules, path, _READ)
+    for path in _around(write, hidden + frozen):
+        _allow(rules, path, known & ~_MAKE_DEVICES & ~_READ)
     for port in range(1, 1 << 16) if ports else ():
         if port != plan.closed_port:
-            call("syscall", _ADD_RULE, ruleset, _PORT_RULE, struct.pack("QQ", ports, port), 0)
-    call("syscall", _RESTRICT_SELF, ruleset, 0)
-    os.close(ruleset)
+            call("syscall", _ADD_RULE, rules, _PORT_RULE, struct.pack("QQ", ports, port), 0)
+    return rules
+
+
+def restrict(rules: int) -> None:
+    call("syscall", _RESTRICT_SELF, rules, 0)
+    os.close(rules)
 
 
 def _around(paths: Iterable[str], excluded: tuple[str, ...]) -> Iterator[str]:
@@ -58,12 +63,12 @@ def _around(paths: Iterable[str], excluded: tuple[str, ...]) -> Iterator[str]:
                 yield from _around([entry.path for entry in os.scandir(path)], excluded)
 
 
-def _allow(ruleset: int, path: str, rights: int) -> None:
+def _allow(rules: int, path: str, rights: int) -> None:
     try:
         descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
     except OSError:
         return
     if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
         rights &= _FOR_FILES
-    call("syscall", _ADD_RULE, ruleset, _PATH_RULE, struct.pack("=Qi", rights, descriptor), 0)
+    call("syscall", _ADD_RULE, rules, _PATH_RULE, struct.pack("=Qi", rights, descriptor), 0)
     os.close(descriptor)

@@ -1,6 +1,7 @@
 """A private view of the disk: read-only but for what is granted, with hidden paths covered."""
 
 import os
+import stat
 import struct
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from leverframe.sandbox.plan import Plan, within
 _OPEN_TREE, _MOVE_MOUNT, _MOUNT_SETATTR = 428, 429, 442
 _NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
 _HERE, _CLONE, _RECURSIVE, _EMPTY_PATH, _FROM_DESCRIPTOR = -100, 1, 0x8000, 0x1000, 4
-_PRIVATE_THROUGHOUT = 0x4000 | 0x40000
+_NO_FOLLOW, _PRIVATE_THROUGHOUT = 0x100, 0x4000 | 0x40000
 _READ_ONLY = struct.pack("QQQQ", 1, 0, 0, 0)
 
 
@@ -19,7 +20,7 @@ def possible() -> bool:
     child = os.fork()
     if child == 0:
         try:
-            _unshare()
+            unshare()
             _freeze(_clone("/"))
         except OSError:
             os._exit(1)
@@ -28,7 +29,6 @@ def possible() -> bool:
 
 
 def mask(plan: Plan) -> None:
-    _unshare()
     hidden = [path for path in plan.hidden if os.path.exists(path)]
     frozen = [path for path in plan.frozen if within(path, plan.write)]
     # A mount point cannot be renamed, which would move what is under it out from its cover.
@@ -66,8 +66,28 @@ def mask(plan: Plan) -> None:
         _freeze(cover, recursive=False)
 
 
-def _unshare() -> None:
-    user, group = os.geteuid(), os.getegid()
+def substitute(plan: Plan) -> None:
+    """Lay the stand-ins over their folders, and carry into them what `mask` has left to be seen.
+
+    The plugin can put links in a stand-in. They only change where it finds what it already has.
+    """
+    stand_ins = [(path, _clone(stand_in, _NO_FOLLOW)) for path, stand_in in plan.stand_ins]
+    carried = {name: _clone(real) for name, real in plan.carried_over if os.path.exists(real)}
+    for path, tree in sorted(stand_ins):
+        os.makedirs(path, exist_ok=True)
+        _attach(tree, path)
+    for name, tree in carried.items():
+        if stat.S_ISDIR(os.fstat(tree).st_mode):
+            os.makedirs(name, exist_ok=True)
+        elif not os.path.exists(name):
+            os.makedirs(os.path.dirname(name), exist_ok=True)
+            Path(name).touch()
+        _attach(tree, name)
+
+
+def unshare() -> bool:
+    """Enter a mount namespace. Returns whether that took a user namespace too."""
+    user, group, own_users = os.geteuid(), os.getegid(), False
     try:
         call("unshare", _NEW_MOUNTS)
     except PermissionError:
@@ -75,11 +95,14 @@ def _unshare() -> None:
         Path("/proc/self/setgroups").write_text("deny")
         Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
         Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+        own_users = True
     call("mount", None, b"/", None, _PRIVATE_THROUGHOUT, None)
+    return own_users
 
 
-def _clone(path: str) -> int:
-    return call("syscall", _OPEN_TREE, _HERE, os.fsencode(path), _CLONE | _RECURSIVE | os.O_CLOEXEC)
+def _clone(path: str, flags: int = 0) -> int:
+    flags |= _CLONE | _RECURSIVE | os.O_CLOEXEC
+    return call("syscall", _OPEN_TREE, _HERE, os.fsencode(path), flags)
 
 
 def _freeze(tree: int, recursive: bool = True) -> None:

@@ -19,6 +19,12 @@ class Plan:
     """The one port that stays shut when there is network."""
     subprocess: bool
     memory_mb: int
+    threads: int
+    file_mb: int
+    stand_ins: tuple[tuple[str, str], ...] = ()
+    """Folders, each with a writable one that takes its place. This needs a mount namespace."""
+    carried_over: tuple[tuple[str, str], ...] = ()
+    """What is permitted inside those: the name that it goes by, and its real path."""
 
 
 def within(path: str, roots: Iterable[str]) -> bool:

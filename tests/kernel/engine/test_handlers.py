@@ -4,7 +4,9 @@ import http.server
 import json
 import shlex
 import threading
+import uuid
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -16,7 +18,14 @@ from leverframe.hosts.claude.decode import decode
 from leverframe.plugins.claude.events import SLOTS
 from tests.support import payloads
 from tests.support.bench import hook
-from tests.support.installing import claude_plugin, install, needs_confinement, run_of
+from tests.support.installing import (
+    claude_plugin,
+    install,
+    needs_confinement,
+    needs_namespaces,
+    reviewed,
+    run_of,
+)
 
 REFUSE = {"command": "echo because >&2; exit 2"}
 
@@ -168,19 +177,68 @@ async def test_it_gets_the_payload_the_variables_and_the_sessions_folder(bench, 
 async def test_it_is_confined_to_its_proposal_until_that_is_widened(bench, add, user_home):
     for name in ("mine.jsonl", "other.jsonl"):
         (user_home / name).write_text("line")
-    hooks = {
-        "Stop": {"command": "set -e; cat ~/mine.jsonl; echo x | tee ~/log.txt; cat ~/other.jsonl"}
-    }
+    script = "set -e; cat ~/mine.jsonl; echo x | tee ~/mine.jsonl; cat ~/other.jsonl"
 
-    async def failure():
+    async def failure(**choices):
+        await add(Stop={"command": script}, choices=choices)
         await bench.event("Stop", transcript_path=str(user_home / "mine.jsonl"))
         return run_of(bench, "theirs").get("reason", "")
 
-    await add(**hooks)
-    assert "/log" in await failure()
-    assert "`leverframe plugin update theirs` with --read" in await failure()
-    await add(**hooks, choices={"write": ["~/log.txt"], "read": ["~/other.jsonl"]})
-    assert await failure() == ""
+    refused = await failure()
+    assert "tee: " in refused
+    assert "`leverframe plugin update theirs` with --read" in refused
+    assert "other.jsonl" in await failure(write=["~/mine.jsonl"])
+    assert await failure(write=["~/mine.jsonl"], read=["~/other.jsonl"]) == ""
+
+
+@needs_namespaces
+async def test_state_in_the_home_folder_and_tmp_is_kept_apart_from_the_users(bench, add, user_home):
+    (user_home / "private").write_text("mine")
+    (user_home / "dotfile").write_text("[user]\nname = Dev")
+    (user_home / ".gitconfig").symlink_to("dotfile")
+    places = f"~/.claude/count /tmp/{(count := uuid.uuid4())} /dev/shm/{count}"
+    script = f"printf x | tee -a {places} >> ~/.claude/seen.log; cat {places} ~/private; echo $HOME"
+    await add(SessionStart={"command": f"{script}; git config user.name"})
+
+    for turn in (1, 2):
+        reply = await bench.event("SessionStart", source="startup")
+        assert reply.context.endswith(f" {'xxx' * turn}{user_home}\nDev")
+        await bench.restart()
+    assert not Path(f"/tmp/{count}").exists()
+    assert {path.name: path.read_text() for path in user_home.glob(".claude/*")} == {
+        "seen.log": "xx"
+    }
+
+
+@needs_confinement
+async def test_a_formatter_that_the_user_installed_runs_after_an_edit(bench, add, user_home):
+    (tool := user_home / "share/uv/tools/tidy/tidy").parent.mkdir(parents=True)
+    tool.write_text('#!/bin/sh\nmkdir -p "$XDG_CACHE_HOME/tidy" && sed -i s/messy/tidy/ "$1"')
+    tool.chmod(0o755)
+    (user_home / "bin/tidy").symlink_to(tool)
+    (edited := bench.cwd / "app.py").write_text("messy")
+    await add(PostToolUse={"command": "tidy app.py"})
+
+    await bench.result("done")
+    assert edited.read_text() == "tidy"
+
+
+@pytest.mark.parametrize(
+    ("script", "proposed"),
+    [
+        ('# /// script\n# dependencies = [\n#   "dotenv",\n# ]\n# ///', ["Connect to any address"]),
+        ("# /// script\n# dependencies = []\n# ///\ncurl x", []),
+        ('LOG="$HOME/.claude/bash-log.txt"', ["Read and write ~/.claude/bash-log.txt"]),
+        ("date >> ${HOME}/.claude/logs/a.jsonl", ["Read and write ~/.claude/logs/a.jsonl"]),
+        ("tee ~/.claude/catalog.json ~/.claude/logs/$ID.log ~/.claude/../a.log ~/.bashrc", []),
+        ("tee ~/.claude/logs/.. ~/.claude/a.log.sh ~/.claude/a.log.$ID", []),
+    ],
+)
+def test_packages_and_logs_that_scripts_name_are_proposed(home, user_home, script, proposed):
+    folder = claude_plugin(user_home / "theirs", {"Stop": {"command": "true"}}, {"run.py": script})
+    rows = [row.text for row in reviewed(home, folder).permissions]
+
+    assert [text for text in rows if "~" in text or "Connect" in text] == proposed
 
 
 async def test_a_rewrite_reaches_the_gates_and_a_later_one_is_judged_again(bench, add):

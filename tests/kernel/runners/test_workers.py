@@ -286,6 +286,33 @@ async def test_a_worker_that_spins_between_calls_is_ended(probe, monkeypatch):
     await until(lambda: not running(pid))
 
 
+async def test_a_fork_that_spins_between_calls_is_ended(probe, monkeypatch):
+    monkeypatch.setattr(crew, "CHECK_EVERY_S", 0.1)
+    monkeypatch.setattr("leverframe.runners.worker._MAX_IDLE_LOAD", 0.05)
+    evaluate = await probe(subprocess=True)
+
+    pid = await evaluate("os.fork() or exec('while True: pass')")
+    await until(lambda: not running(pid))
+
+
+async def test_a_worker_that_takes_more_than_its_share_is_ended(bench, user_home, monkeypatch):
+    monkeypatch.setattr(crew, "_MEASURE_EVERY_S", 0.02)
+    await bench.configure("[workers]\nthreads = 16\ndata_mb = 1\nprogram_memory_mb = 128")
+    source = "import mmap, os, time\ncheck = lambda call, ctx: exec(call.extra['code'], globals())"
+    await install(bench, gate(user_home / "greedy", source, {"subprocess": True}, mandatory=True))
+
+    for code, cause in [
+        ("for _ in range(20): os.system('sleep 60 &')", "more than 16 processes"),
+        ("held = mmap.mmap(-1, 130 << 20, mmap.MAP_SHARED | mmap.MAP_POPULATE)", "128 MB"),
+        ("for name in range(200): open(f'{name}.bin', 'wb').write(bytes(500_000))", "1 MB"),
+    ]:
+        assert cause in (await bench.bash(code=f"{code}\ntime.sleep(60)")).reason
+    assert "raise `workers.data_mb`" in (await bench.bash(code="")).reason
+    for path in bench.kernel.loader.shelf.data("greedy").glob("*.bin"):
+        path.unlink()
+    assert await bench.bash(code="") == {}
+
+
 async def test_an_observer_runs_in_a_worker_after_the_reply(bench, user_home):
     watch = GATE | {"effect": "observe"}
     source = "check = lambda call, ctx: annotate(saw=call.command)"

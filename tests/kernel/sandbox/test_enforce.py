@@ -2,13 +2,15 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 
 import pytest
 
-from tests.support.installing import needs_confinement
+from tests.support.installing import needs_confinement, needs_namespaces
+from tests.support.tools import unavailable
 
 pytestmark = needs_confinement
 
@@ -16,6 +18,7 @@ PROBE = """
 import json, os, resource, socket, subprocess, sys, threading
 from leverframe.plugins.manifest import Permissions
 from leverframe.runners.reach import Preserve, make_plan
+from leverframe.runners.usage import Limits
 from leverframe.sandbox import enforce, landlock, mounts
 
 given = json.loads(sys.argv[1])
@@ -24,7 +27,8 @@ home, declared = os.path.expanduser("~"), Permissions(**given["permissions"])
 preserve = Preserve(hidden=(f"{home}/deep/state",), frozen=(f"{home}/code",), port=given["closed"])
 enforce(make_plan(
     declared, tuple(declared.read), tuple(declared.write), project="", preserve=preserve,
-    folder=f"{home}/deep/state/mine/code", data=f"{home}/deep/state/mine/data", memory_mb=512,
+    folder=f"{home}/deep/state/mine/code", data=f"{home}/deep/state/mine/data",
+    limits=Limits(memory_mb=512, threads=64, data_mb=1), own_folders=given["own_folders"],
 ))
 results = {}
 for name, attempt in given["attempts"].items():
@@ -45,20 +49,21 @@ MACHINES = {
 
 
 @pytest.fixture(params=MACHINES)
-def attempt(request, user_home):
+def attempt(request, user_home, installer_env):
     """Returns the names of the attempts that succeeded."""
     prefix, setting = MACHINES[request.param]
     if prefix and subprocess.run([*prefix, "true"]).returncode:
-        pytest.skip("this machine allows no user namespace")
+        unavailable("this machine allows no user namespace", installer_env)
     for name in ("mine/code", "mine/data", "theirs"):
         (user_home / "deep/state" / name).mkdir(parents=True)
     for name in ("deep/state/token", "deep/state/mine/code/hooks.py", "docs/notes", "code/a.py"):
         (user_home / name).parent.mkdir(exist_ok=True)
         (user_home / name).write_text("text")
 
-    def run(attempts, closed=1, **permissions):
+    def run(attempts, closed=1, own_folders=False, **permissions):
         given = {"attempts": attempts, "permissions": permissions, "setting": setting}
-        argv = [*prefix, sys.executable, "-c", PROBE, json.dumps(given | {"closed": closed})]
+        given |= {"closed": closed, "own_folders": own_folders}
+        argv = [*prefix, sys.executable, "-c", PROBE, json.dumps(given)]
         done = subprocess.run(argv, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return {name for name, worked in json.loads(done.stdout).items() if worked}
@@ -138,5 +143,22 @@ def test_the_closed_port_stays_shut_with_the_network_open(attempt, listening):
 def test_a_program_is_held_to_the_same_limits(attempt):
     cat = "subprocess.run(['cat', f'{home}/%s'], capture_output=True).stdout or open('')"
     attempts = {"own": cat % "deep/state/mine/code/hooks.py", "other": cat % "docs/notes"}
+    attempts["large file"] = "open(f'{home}/deep/state/mine/data/x', 'wb').write(bytes(2 << 20))"
 
     assert attempt(attempts, subprocess=True) == {"own"}
+
+
+@needs_namespaces
+@pytest.mark.parametrize("attempt", ["as it is", "another user"], indirect=True)
+def test_stand_ins_hold_what_is_permitted_and_widen_nothing(attempt, listening, user_home):
+    data = user_home / "deep/state/mine/data"
+    attempts = everything(listening) | {"own file": "open(f'{home}/new', 'w')"}
+    given = {"read": [f"{user_home}/deep", f"{user_home}/code"], "own_folders": True}
+
+    assert attempt(attempts, **given) == ALWAYS | {"own file"}
+    assert ((data / "home/new").exists(), (user_home / "new").exists()) == (True, False)
+
+    shutil.rmtree(data / "home")
+    (data / "home").symlink_to(user_home)
+    with pytest.raises(AssertionError, match="in substitute"):
+        attempt(attempts, **given)

@@ -86,6 +86,9 @@ class HandlerRunner:
                 **{f"CLAUDE_PLUGIN_OPTION_{key.upper()}": value for key, value in options.items()},
                 "CLAUDE_CODE_SESSION_ID": lease.session,
                 "PYTHONDONTWRITEBYTECODE": "1",
+                # For uv, npx and their like, on machines where the home folder has no stand-in.
+                "XDG_CACHE_HOME": f"{quarters.data}/cache",
+                "npm_config_cache": f"{quarters.data}/cache/npm",
             },
             argv=[] if handler.url else argv,
             url=_filled(handler.url, known),

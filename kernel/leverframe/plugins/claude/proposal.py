@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from leverframe import sandbox
 from leverframe.plugins import files
 from leverframe.plugins.claude.manifest import Handler
 
@@ -15,17 +16,19 @@ _NAMED_PATH = re.compile(
     r"""(>>?\s*)?(?<![^\s>=;&|(])((?:~|\$HOME|\$\{HOME\})?/[^\s;&|<>()$`*]+)"""
 )
 _SYSTEM = ("/dev/", "/usr/", "/bin/", "/proc/")
+# A log is for the user to read, so it would be of no use in the stand-in for the home folder.
+_CLAUDE_FILE = re.compile(r"""(?:~|\$HOME|\$\{HOME\})"?(/\.claude(?:/\w[\w.-]*)+)(?![^\s"';&|)])""")
+_LOG = re.compile(r"\.log$|[/_-]logs?[/._-].*(txt|jsonl?)$")
+# A script's own statement (PEP 723) that it needs packages, which uv then downloads.
+_NEEDS_PACKAGES = re.compile(r"""^# dependencies *= *\[[\s#]*["']""", re.MULTILINE)
 # Signs that a plugin needs more. They are only pointed out: a guess must not grant anything.
 _SIGNS = {
     r"\b(curl|wget|npx|uvx|urlopen|urllib\.request|requests\.(get|post)|fetch\()": (
         "may use the network. To allow that, add --network"
     ),
-    r"""["'\s>=]/tmp\b""": "mention /tmp. Only $TMPDIR is writable, unless you add --write /tmp",
     r"CLAUDE_ENV_FILE": "use CLAUDE_ENV_FILE, which only Claude Code itself can provide",
-    r"~/\.|\$\{?HOME\}?/|Path\.home\(|homedir\(": (
-        "mention your home folder. To allow a path there, add --read PATH or --write PATH"
-    ),
 }
+_HOME_OR_TMP = re.compile(r"""["'\s>=]/tmp\b|~/|\$\{?HOME\b|Path\.home\(|homedir\(""")
 _KEY_NAME = re.compile(r"\b[A-Z][A-Z0-9_]*_(?:API_KEY|TOKEN|WEBHOOK_URL)\b")
 
 
@@ -35,7 +38,7 @@ def propose(
     """The `[permissions]` table, and notes on it."""
     commands = [" ".join([each.command, *(each.args or ())]) for each in handlers if each.command]
     text = "\n".join([*commands, *_scripts(folder)]) if commands else ""
-    posts = any(each.url for each in handlers)
+    downloads = bool(_NEEDS_PACKAGES.search(text))
     read, write = (["$TRANSCRIPT"], ["$PROJECT"]) if commands else ([], [])
     # Git gives up when it finds these and cannot read them.
     read += (
@@ -44,16 +47,23 @@ def propose(
     # The user wrote these commands, so the files that they name are meant.
     for redirected, path in _named_paths(commands if from_settings else []):
         (write if redirected else read).append(path)
+    write += [f"~{path}" for path in _CLAUDE_FILE.findall(text) if _LOG.search(path)]
     permissions = {
         "subprocess": bool(commands),
-        "network": posts,
+        "network": downloads or any(each.url for each in handlers),
         "read": list(dict.fromkeys(read)),
         "write": list(dict.fromkeys(write)),
         "env": sorted({name for each in handlers for name in each.header_variables}),
     }
     notes = ["A Claude Code plugin declares no permissions, so these are proposed."]
+    if downloads:
+        notes.append("Its scripts list packages, which uv needs the network to download.")
+    if _HOME_OR_TMP.search(text):
+        notes.append(_about_home_and_tmp())
     notes += [
-        f"Its scripts {sign}." for pattern, sign in _SIGNS.items() if re.search(pattern, text)
+        f"Its scripts {sign}."
+        for pattern, sign in _SIGNS.items()
+        if re.search(pattern, text) and not (permissions["network"] and "--network" in sign)
     ]
     if keys := sorted(set(_KEY_NAME.findall(text)))[:5]:
         notes.append(f"Its scripts mention {', '.join(keys)}. To pass one on, add --env NAME.")
@@ -64,6 +74,18 @@ def propose(
             "The digest covers the commands, not the scripts that they call.",
         ]
     return permissions, notes
+
+
+def _about_home_and_tmp() -> str:
+    found = (
+        "They find their own there, kept in its data folder, and of yours only what is listed"
+        if sandbox.has_stand_ins()
+        else "They may use only the paths there that are listed"
+    )
+    return (
+        f"Its scripts mention the home folder or /tmp. {found}. "
+        "To share a path, add --read PATH or --write PATH."
+    )
 
 
 def _scripts(folder: Path) -> Iterator[str]:
