@@ -23,6 +23,8 @@ HOSTILE = (
     "Private-Lines: 1 ",
     "eyJ-",
     "sk-ant-",
+    ":aaaaaa@tcp",
+    "redis-cli set a ",
     "secret='aaaa1111' ",
 )
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from leverframe_plugins.results.shortening import fold
 from tests.support import payloads
 from tests.support.keys import base64_data, chars, github_token
 
@@ -89,3 +90,15 @@ async def test_a_large_image_is_named_and_shown_when_asked_for_again(on):
     (block,) = await result_of(on, "mcp__web__shot", response)
     assert block["text"].startswith("Done.\n[Leverframe left out image/png (200 kB) from mcp__web")
     assert await result_of(on, "mcp__web__shot", response) is None
+
+
+def test_the_odd_line_out_survives_folding():
+    log = "\n".join(f"GET /orders/{n} {500 if n == 700 else 200}" for n in range(1500))
+
+    assert fold(log, any_numbers=True).splitlines() == [
+        "GET /orders/0 200",
+        "[… 699 more lines like this …]",
+        "GET /orders/700 500",
+        "[… 798 more lines like this …]",
+        "GET /orders/1499 200",
+    ]

@@ -153,6 +153,7 @@ async def test_the_settings_allow_one_fingerprint_or_one_domain(bench, mark):
         ("echo 'A=MARK' > .env", "deny"),
         ("cat > .env <<'E'\nA=MARK\nE", "deny"),
         ("printf 'A=MARK' | tee .env", "deny"),
+        ("echo 'A=MARK' | sort -o .env", "deny"),
         ("sed -i 's/A=.*/A=MARK/' .env", "deny"),
         ("python -c \"open('.env', 'w').write('MARK')\"", "deny"),
         ("A='MARK' ./configure", "deny"),

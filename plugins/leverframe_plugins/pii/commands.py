@@ -27,6 +27,8 @@ class Fates(NamedTuple):
 
 def fates(call: ToolCall, found: list[Found], ctx: Context) -> Fates:
     """A tracer stands in for each value, and the shell reader shows where it ends up."""
+    if not found:
+        return Fates([], [])
     tracers = (f"PIITRACER{index}X" for index in range(len(found)))
     try:
         commands = Shell(home=ctx.home).commands(replaced(call.command, found, tracers), call.cwd)

@@ -18,8 +18,7 @@ def mask(call: ToolCall, ctx: Context) -> Verdict | None:
     if not _may_leave(call, ctx):
         return None
     if call.kind == "shell":
-        found = _find(call.command, ctx)
-        found = found and fates(call, found, ctx).maskable
+        found = fates(call, _find(call.command, ctx), ctx).maskable
         patches: dict[str, Any] = {"command": _masked(call.command, found)}
     else:
         found = []
@@ -35,8 +34,7 @@ def hold(call: ToolCall, ctx: Context) -> Verdict | None:
     if not _may_leave(call, ctx):
         return None
     if call.kind == "shell":
-        found = _find(call.command, ctx)
-        found = found and fates(call, found, ctx).stuck
+        found = fates(call, _find(call.command, ctx), ctx).stuck
     else:
         found = [each for key, number in _numbers(call.args) for each in _find(number, ctx, key)]
     if not found:

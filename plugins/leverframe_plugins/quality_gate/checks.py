@@ -31,8 +31,11 @@ _TOTALS = (
     r"(?i:(?<![:\w])\d+ (fail|pass|error|warning|problem|issue|test)\w*([,. )]|$))"
     r"|\b(failures|errors)=\d|^(#|\u2139) fail"
 )
-# Line numbers, timings, addresses and scratch folders differ from one run to the next.
-_VARIES = r"0x[0-9a-f]+|/tmp/\S+|(?<![\w\[])\d+(\.\d+)?(m?s)?\b|\s+"
+# Line numbers, times, addresses, ids and scratch folders differ from one run to the next.
+_VARIES = (
+    r"0x[0-9a-f]+|\b[0-9a-f]{8}[0-9a-f-]*\b|\d+T[\d:.]{8,}Z?|/(tmp|var/folders)/\S+"
+    r"|(?<![\w\[])\d+(\.\d+)?(m?s)?\b|\s+"
+)
 
 
 class Result(NamedTuple):

@@ -25,7 +25,9 @@ _IMPORT = (
 _DEFINITION = r"\b(?:def|class|fn|func|function|struct|export const) (?:\([^)\n]*\) )?(\w{3,})"
 _USE = r"\b(\w+)(?:\(|::|\{)"
 # A line with nothing to test: a comment, or one that only passes on another file's names.
-_NO_LOGIC = r"\s*($|#|//|(pub(\(\w+\))? )?(mod|use) .*;$|(from|import) |export .* from |__all__)"
+_NO_LOGIC = (
+    r"\s*($|#|//|(pub(\(\w+\))? )?(mod|use) .*;$|(from|import) |export [*{].* from |__all__)"
+)
 # These files are named by their folder.
 _NAMELESS = ("__init__", "__main__", "index", "mod", "lib")
 _MAX_READ = 200_000

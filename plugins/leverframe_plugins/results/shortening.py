@@ -6,6 +6,8 @@ import re
 import re2
 
 _MIN_RUN = 4
+_FEW_VALUES = 5
+_NUMBER = re.compile(r"[0-9]+")
 _TIME = re.compile(r"\d\d:\d\d:\d\d(?:[.,]\d+)?")
 _DIGITS = dict.fromkeys(b"0123456789")
 _DATA_URI = re.compile(r"data:([\w.+-]{1,40}/[\w.+-]{1,80});base64,([A-Za-z0-9+/=]{200,})")
@@ -28,9 +30,30 @@ def fold(text: str, any_numbers: bool) -> str:
         run = lines[start : (start := start + len(list(same)))]
         # Lines of nothing but numbers are data, unless they are all the same.
         if len(run) >= _MIN_RUN and (any(map(str.isalpha, shape)) or len(set(run)) == 1):
-            run = [run[0], f"[… {len(run) - 2:,} more lines like this …]", run[-1]]
+            run = _folded(run, _unusual(run) if any_numbers else set())
         kept += run
     return "\n".join(kept)
+
+
+def _folded(run: list[str], unusual: set[int]) -> list[str]:
+    kept = [run[0]]
+    for previous, index in itertools.pairwise(sorted({0, *unusual, len(run) - 1})):
+        if left_out := index - previous - 1:
+            kept.append(f"[… {left_out:,} more lines like this …]")
+        kept.append(run[index])
+    return kept
+
+
+def _unusual(run: list[str]) -> set[int]:
+    """Where a number that hardly varies, such as a status, first takes each of its values."""
+    numbers = (_NUMBER.findall(_TIME.sub("", line)) for line in run)
+    few = min(_FEW_VALUES, len(run) // _MIN_RUN)
+    return {
+        column.index(value)
+        for column in zip(*numbers, strict=False)
+        if len(values := set(column)) <= few
+        for value in values
+    }
 
 
 def excerpt(text: str, limit: int) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from leverframe import Context, ToolCall
-from leverframe.shell import Command, ShellError
+from leverframe.shell import Command, ShellError, files_changed
 
 from .flow import Flow
 
@@ -37,7 +37,7 @@ def marks_used(call: ToolCall, ctx: Context) -> list[str]:
 def _only_shows(command: Command) -> bool:
     if command.program == "git":
         return command.arguments[:1] in (("grep",), ("log",), ("commit",))
-    return command.program in _ONLY_SHOW
+    return command.program in _ONLY_SHOW and not files_changed(command)
 
 
 def _new_texts(value: object) -> Iterator[str]:

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+import uuid
 
 import pytest
 
@@ -168,6 +169,13 @@ async def test_a_finding_is_known_by_its_words_as_well_as_its_place(agent, proje
     await agent.run("printf 'F821 Undefined name\\n --> a.py:4:1\\n' > log")
 
     assert (await agent.finish()).endswith("F821 Undefined name --> a.py:4:1")
+
+
+def test_an_old_failure_is_known_though_its_ids_and_times_differ():
+    def failure(time):
+        return Result(1, [f"FAILED a.py::x - no order {uuid.uuid4()} at 2027-01-02T{time}Z"])
+
+    assert failure("10:00:07.250").news(failure("09:59:58.125").remembered()) == ""
 
 
 def test_a_new_test_about_errors_is_no_new_failure():

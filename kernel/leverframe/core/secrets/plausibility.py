@@ -34,6 +34,7 @@ _SEQUENCE = rb"(?i:123456|abcdefg|abc123|a1b2c3d4|deadbeef|qwerty)"
 _PLACEHOLDER = re2.compile(b"|".join((_FILLER, *map(re.escape, _PUBLISHED))), byte_options())
 _STAND_IN = re2.compile(b"|".join((_TEMPLATE, _SEQUENCE)), byte_options())
 _NEXT_BYTE = bytes([*range(1, 256), 0])
+# Words with separators, or a type such as Ed25519PrivateKey.
 _NAME = re.compile(rb"[a-z]+\d?(?:[_.][a-z]+\d?)+(?:[A-Z][a-z]+)*|\w+[a-z\d](?:Key|Token|Secret)s?")
 _PIECE = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNSPEAKABLE = re.compile(rb"(?i)[^aeiouy]{5}|^[^aeiouy]+$|q[^ul]|[jvxz][^aeiouyptc]")

@@ -15,7 +15,7 @@ _MAX_GAP = 300
 _ESCAPE = re.compile(rb"\\{1,4}[rnt]")
 _LINE = re.compile(rb"[A-Za-z0-9+/]{16,}=*")
 _LAST_LINE = re.compile(rb"\s+(?:\S*\d[\t:-]|\d+\xe2\x86\x92)?[A-Za-z0-9+/]{8,}=*(?=$|[\r\n\"])")
-# A search for a run of base64 that is twenty times quicker than `_LINE`.
+# A search for a run of base64 that is far quicker than `_LINE`.
 _AS_ONES = bytes(bytes([byte]).isalnum() or byte in b"+/" for byte in range(256))
 _RUN = b"\x01" * 16
 _CLOSING = re.compile(CLOSING.encode())

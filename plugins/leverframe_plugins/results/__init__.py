@@ -1,0 +1,1 @@
+"""Keeps a huge result from filling the context."""

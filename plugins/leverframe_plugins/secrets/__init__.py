@@ -1,0 +1,1 @@
+"""Redacts secrets from results, and stops calls that would send one out."""
