@@ -102,6 +102,8 @@ class Detail(TypedDict, total=False):
     """The reason, context and notice that the host was given."""
     contributions: Any
     facts: Any
+    observers: list[HookRun]
+    """What observers did afterwards. The reader gathers it from their own records."""
 
 
 class Record(TypedDict):

@@ -49,7 +49,7 @@ class Sessions:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._live: OrderedDict[str, LiveSession] = OrderedDict()
-        for id in reversed(journal.sessions(AT_START)):
+        for id in reversed(journal.current_sessions(AT_START, IN_MEMORY)):
             self.get(id)
 
     def __iter__(self) -> Iterator[LiveSession]:

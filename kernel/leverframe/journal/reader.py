@@ -10,13 +10,15 @@ from typing import Any
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.core.query import Query
-from leverframe.core.records import Detail, Found, RecordKind
+from leverframe.core.records import Detail, Found, HookRun, RecordKind
 from leverframe.journal.artifacts import Artifacts
 from leverframe.journal.schema import link, open_for_reading
 
 # The time is spliced in by Python, because SQLite would round it.
 _ROW = "SELECT id, time, kind, json_quote(session), body FROM records"
 _SEARCH_SPAN, _SEARCH_PARSES = 50_000, 5000
+_OBSERVED_WITHIN = 1000
+"""How many of a session's later records are searched for a decision's observers."""
 # What JSON escapes, or LIKE cannot compare without regard to case.
 _UNSURE = re.compile(r"[^ !#-\[\]-~]+")
 
@@ -83,7 +85,7 @@ class Reader:
         return Found(records=found, before=floor if floor > pruned + 1 else 0)
 
     def detail(self, id: int) -> Detail:
-        row = self.db.execute("SELECT detail FROM records WHERE id = ?", (id,)).fetchone()
+        row = self.db.execute("SELECT detail, session FROM records WHERE id = ?", (id,)).fetchone()
         if row is None:
             raise LeverframeError(f"The journal has no record {id}.")
         text = row[0] or "{}"
@@ -93,7 +95,18 @@ class Reader:
             except OSError as error:
                 raise LeverframeError(f"The body of record {id} is gone: {error}") from None
         detail: Detail = json.loads(text)
+        if observers := self._observers(id, row[1]):
+            detail["observers"] = observers
         return detail
+
+    def _observers(self, decision: int, session: str) -> list[HookRun]:
+        query = """
+            SELECT body FROM (
+                SELECT kind, body FROM records WHERE session = ? AND id > ? ORDER BY id LIMIT ?
+            ) WHERE kind = 'observation' AND json_extract(body, '$.decision') = ?
+        """
+        rows = self.db.execute(query, (session, decision, _OBSERVED_WITHIN, decision))
+        return [json.loads(body)["run"] for (body,) in rows]
 
     def state(self, session: str = "") -> Iterator[tuple[str, str, Any]]:
         """A session's saved values, each with its plugin and key."""
@@ -114,6 +127,23 @@ class Reader:
             ORDER BY json_extract(value, '$.seen') DESC LIMIT ?
         """
         return [row[0] for row in self.db.execute(query, (len(prefix), prefix, limit))]
+
+    def current_sessions(self, least: int, most: int) -> list[str]:
+        """The `least` latest, and all that had not ended on the last day of work; latest first."""
+        query = """
+            WITH saved AS (
+                SELECT session, json_extract(value, '$.seen') AS seen,
+                    json_extract(value, '$.activity') AS activity
+                FROM state WHERE plugin = '' AND key = 'session'
+            ), ranked AS (
+                SELECT *, row_number() OVER (ORDER BY seen DESC) AS place, max(seen) OVER () AS last
+                FROM saved
+            )
+            SELECT session FROM ranked
+            WHERE place <= ? OR (activity != 'ended' AND seen > last - 86400)
+            ORDER BY place LIMIT ?
+        """
+        return [row[0] for row in self.db.execute(query, (least, most))]
 
     def faults(self, run: str) -> list[str]:
         """For each session of one `leverframe run`, why it counts as failed, or nothing."""
