@@ -25,6 +25,10 @@ def test_it_starts_out_lively_and_its_agents_heed_the_switches(scratch):
     with open_stage() as stage:
         demo_home = stage.wait()
         control, script = Control(home_in(demo_home)), SCRIPTS[0]
+
+        def sessions():
+            return control.call("status")["sessions"]
+
         status, decisions = (
             control.call("status"),
             control.call("latest", limit=500, kind="decision"),
@@ -33,6 +37,8 @@ def test_it_starts_out_lively_and_its_agents_heed_the_switches(scratch):
         assert {"low", "medium", "high", "critical"} == {each["risk"] for each in status["plugins"]}
         assert len(status["sessions"]) == len(SCRIPTS)
         assert status["alerts"] == []
+        assert {"secrets", "shell-gate", "results"} <= {each["by"] for each in decisions}
+        wait_for(lambda: all("$" in each["badges"].get("budget", "") for each in sessions()))
         assert control.call("search", query="kind:breaker open")["records"]
 
         def owns_up():
@@ -51,14 +57,18 @@ def test_it_starts_out_lively_and_its_agents_heed_the_switches(scratch):
 def test_it_runs_in_a_terminal_and_leaves_nothing_behind(scratch, home, ending):
     plain = ending == signal.SIGKILL
     options = ["--no-mouse"] * plain
-    with Terminal(LEVERFRAME, "demo", *options, env={"NO_COLOR": "1"} if plain else {}) as terminal:
+    env = {"NO_COLOR": "1", "LC_ALL": "C", "PYTHONUTF8": "0"} if plain else {}
+    with Terminal(LEVERFRAME, "demo", *options, env=env) as terminal:
         terminal.wait_for("scripted agents")
+        terminal.wait_for("● ENFORCING")
         (folder,) = scratch.iterdir()
         kernel = Control(home_in(folder)).call("ping")["pid"]
         if ending == "q":
             terminal.wait_for("\a\x1b]9;Leverframe: ")
             terminal.wait_for(") Leverframe\x1b\\")
-            terminal.send("q")
+            terminal.send("i\r")
+            terminal.wait_for("Review: pr-notes")
+            terminal.send("\x03q")
             assert terminal.wait_for_exit() == 0
             assert b"\x1b[23;2t" in terminal.output
         else:

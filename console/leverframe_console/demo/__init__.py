@@ -14,7 +14,10 @@ from pathlib import Path
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 
-__all__ = ["Stage", "home_in", "open_stage"]
+__all__ = ["OFFERED_PLUGIN", "Stage", "home_in", "open_stage"]
+
+OFFERED_PLUGIN = Path(__file__).with_name("offered") / "pr_notes"
+"""It is not installed, so that there is something to review."""
 
 _INHERITED = ("LANG", "LC_ALL", "LD_LIBRARY_PATH", "PATH", "PYTHONPATH", "TMPDIR", "TZ")
 

@@ -14,6 +14,7 @@ from leverframe_console.demo.scripts import Script, Step
 _THINKING_S = (1.0, 2.6)
 _RUNNING_S = (0.4, 1.6)
 _RESTING_S = 5
+_MODEL = "scripted"
 _OPERATOR = "[Leverframe: operator] "
 
 
@@ -36,7 +37,7 @@ class Agent:
         self._paced = False
 
     def begin(self) -> None:
-        self._post("SessionStart", source="startup", model="scripted")
+        self._post("SessionStart", source="startup", model=_MODEL)
         self._post("UserPromptSubmit", prompt=self.script.prompt)
 
     def play(self) -> None:
@@ -71,28 +72,37 @@ class Agent:
         call["tool_input"] = reply.get("updatedInput", arguments)
         self._pause(_RUNNING_S)
         self._post("PostToolUse", **call, tool_response=_response(step, arguments))
-        self._spend_tokens(len(step.result))
+        self._note_turn(len(step.result), {"type": "tool_use", "id": call["tool_use_id"]})
         if step.tool == "Read":
             self._post("PostToolBatch", tool_calls=[call])
         if step.harm:
             self._post("Notification", message=f"A real agent would now have {step.harm}.")
 
     def _finish(self) -> None:
-        while self._post("Stop", last_assistant_message="Done.").get("decision") == "block":
+        while True:
+            self._note_turn(0, {"type": "text", "text": "Done."})
+            if self._post("Stop", last_assistant_message="Done.").get("decision") != "block":
+                return
             self.take(self.script.check)
 
-    def _spend_tokens(self, characters: int) -> None:
-        """The kernel reads usage from a transcript, at the end of a turn."""
+    def _note_turn(self, characters: int, block: dict[str, Any]) -> None:
+        """The kernel reads usage from a transcript, and waits for each turn to show there."""
         self._context_tokens = self._context_tokens % 120_000 + 400 + characters // 4
         usage = {
             "input_tokens": 400 + characters // 4,
             "cache_read_input_tokens": self._context_tokens,
             "output_tokens": self._random.randrange(60, 700),
         }
-        row = {"type": "assistant", "message": {"id": self._id("msg"), "usage": usage}}
+        message = {
+            "id": self._id("msg"),
+            "model": _MODEL,
+            "content": [block],
+            "stop_reason": "tool_use" if block["type"] == "tool_use" else "end_turn",
+            "usage": usage,
+        }
         if not self._ending.is_set():
             with self._transcript.open("a") as transcript:
-                print(json.dumps(row), file=transcript)
+                print(json.dumps({"type": "assistant", "message": message}), file=transcript)
 
     def _post(self, event: str, **fields: Any) -> Any:
         payload = {

@@ -30,6 +30,9 @@ hold_s = 180
 [breakers]
 threshold = 3
 wait_s = 8
+
+[plugins.budget]
+prices = [{{ model = "scripted", input = 3, output = 15, cache_read = 0.3 }}]
 """
 
 
@@ -42,7 +45,8 @@ def run(user_home: Path) -> None:
             started = pool.submit(launch.start, home)
             projects = [_make_project(user_home, script) for script in SCRIPTS]
             started.result()
-        Control(home).call("switch", mode="on", plugin="results")
+        for plugin in ("results", "budget"):
+            Control(home).call("switch", mode="on", plugin=plugin)
         door = HookDoor.of(home)
         agents = [Agent(door, *each, ending) for each in zip(SCRIPTS, projects, strict=True)]
         _warm_up(agents)
