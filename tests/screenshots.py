@@ -42,6 +42,7 @@ async def tour(app, pilot):
         panel.move(max(n for n, row in enumerate(panel.rows) if wanted(row)) - panel.cursor)
 
     await until(lambda: len(view.queue) >= 2 and view.doing(view.live[0]))
+    app.clear_notifications()
     select(lambda row: row.get("verdict") == "deny")
     await shoot("console")
     await shoot("light", "T")

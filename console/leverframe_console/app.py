@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _PRESENT_EVERY_S = 1
 _LONGEST_TOAST = 600
+_TOUR_S = 12
 
 
 class Console(App[bool], inherit_bindings=False):
@@ -80,6 +81,7 @@ class Console(App[bool], inherit_bindings=False):
 
     def on_ready(self) -> None:
         from leverframe_console.actions import dispatch, hosts  # noqa: F401
+        from leverframe_console.pages.help import things_to_try
 
         # What is loaded by now stays for good, and collections need not walk it between keys.
         gc.freeze()
@@ -87,7 +89,9 @@ class Console(App[bool], inherit_bindings=False):
         self._read_preferences()
         self.run_worker(self.tracker.run())
         view = self.view
-        if not (view.status["sessions"] or view.read_only or view.demo):
+        if view.demo:
+            self.notify(things_to_try(view), title="Things to try", timeout=_TOUR_S)
+        elif not (view.status["sessions"] or view.read_only):
             self.run_worker(self._reporting(partial(hosts.welcome, self.desk)))
 
     def on_unmount(self) -> None:
@@ -105,6 +109,8 @@ class Console(App[bool], inherit_bindings=False):
     def action_command(self, id: str) -> None:
         from leverframe_console.actions.dispatch import perform
 
+        # What was said of the last command must not cover this one's dialog.
+        self.clear_notifications()
         self.desk.ready.clear()
         self.run_worker(self._reporting(partial(perform, self.desk, id)))
 
@@ -137,6 +143,9 @@ class Console(App[bool], inherit_bindings=False):
             self.desk.ready.set()
 
     def _show_status(self) -> None:
+        # An answer can come in while the widgets are being taken down.
+        if not self.is_running:
+            return
         self._read_preferences()
         self.board.show_status()
         for dialog in self.desk.dialogs:

@@ -51,7 +51,7 @@ class Command:
 _SWITCH = "disable, enable"
 _INSTALL = "plugin install SOURCE"
 _TABLE = (
-    Command("sessions.scope", "enter", "Narrow the console to this session, or widen it", "only"),
+    Command("sessions.scope", "enter", "Narrow the console to this session, or widen it", "narrow"),
     Command("sessions.pause", "p", "Pause the session: hold its next call", "pause", "pause S"),
     Command(
         "sessions.resume", "r", "Resume the session, or release an abort", "resume", "resume S"
@@ -66,7 +66,7 @@ _TABLE = (
     Command("breakers.show", "enter", "Show the last error"),
     Command("decisions.why", "enter", "Why did it do that?", "why"),
     Command("decisions.follow", "f", "Follow the newest decision, or hold the list", "follow"),
-    Command("decisions.previous", "N", "Go to the previous intervention", "last stop"),
+    Command("decisions.previous", "N", "Go to the previous intervention", "prev flagged"),
     Command("decisions.next", "n", "Go to the next intervention"),
     Command("decisions.routine", "v", "Show or hide routine results and turns", "all events"),
     Command(

@@ -19,7 +19,6 @@ from leverframe_console.timings import Timings
 
 _SESSION_TERM = re.compile(r"(?<=\bsession:)\S+")
 _CALLS_AHEAD = 100
-_OVER = ("ended", "lost")
 
 
 @dataclass
@@ -28,6 +27,8 @@ class View:
     """With the modes of the session in `scope`."""
     read_only: bool = False
     demo: bool = False
+    offered_plugin: str = ""
+    """The source that the prompt to install a plugin starts with."""
     user_home: str = field(default_factory=lambda: str(Path.home()))
     scope: str = ""
     """The session that the console is narrowed to; empty for all."""
@@ -59,7 +60,7 @@ class View:
         """The plugins that are off by default, and not by a switch. They are listed last."""
         folders = {id: os.path.basename(each["project"]) for id, each in self.sessions.items()}
         sharing = Counter(folders.values())
-        self._names = {
+        self.names = {
             id: folder if folder and sharing[folder] == 1 else f"{id[:4]}·{folder}"
             for id, folder in folders.items()
         }
@@ -71,7 +72,7 @@ class View:
 
     def narrow(self, filter: str, session: str) -> None:
         """The journal knows sessions by id. In a filter, the name on screen does as well."""
-        ids = {name.casefold(): id for id, name in self._names.items()}
+        ids = {name.casefold(): id for id, name in self.names.items()}
         query = _SESSION_TERM.sub(lambda name: ids.get(name[0].casefold(), name[0]), filter)
         self.filter, self.scope = filter, session
         self.feed.restart(query, session)
@@ -82,7 +83,9 @@ class View:
 
     @property
     def live(self) -> list[SessionStatus]:
-        return [session for session in self.status["sessions"] if session["state"] not in _OVER]
+        return [
+            session for session in self.status["sessions"] if session["state"] not in wording.OVER
+        ]
 
     @property
     def queue(self) -> list[ApprovalStatus]:
@@ -110,7 +113,7 @@ class View:
 
     def name(self, session: str) -> str:
         """Its project's folder, with the start of its id if another session shares that."""
-        return self._names.get(session, session[:8])
+        return self.names.get(session, session[:8])
 
     def path(self, path: str) -> str:
         inside = f"{path}/".startswith(f"{self.user_home}/")
@@ -162,6 +165,12 @@ class View:
         others = (wording.target(switch) for switch in self.lowered if switch["session"])
         lowered = any(target.contains(other) or other.contains(target) for other in others)
         return "partly" if reported == "on" and lowered and not self.scope else reported
+
+    def mode_word(self, target: Target, reported: str) -> wording.Styled:
+        """What is off by default does not alarm, as what a switch has off does."""
+        if target.plugin in self.spare:
+            return "○ off", "dim"
+        return wording.MODES[self.mode(target, reported)]
 
 
 def target_of(hook: HookStatus) -> Target:

@@ -11,6 +11,7 @@ from leverframe.core.usage import TOKENS
 
 Styled = tuple[str, str]
 
+_LONGEST_OPENING = 200
 VERDICTS: Mapping[str, Styled] = {
     "continue": ("✓ continue", "green"),
     "inject": ("» inject", "cyan"),
@@ -42,6 +43,8 @@ SESSION_STATES: Mapping[str, Styled] = {
     "lost": ("✗ lost", "dim"),
     "ended": ("· ended", "dim"),
 }
+OVER = ("ended", "lost")
+"""The states of a session that is not live."""
 BREAKER_STATES: Mapping[str, Styled] = {
     "closed": ("● closed", "green"),
     "half-open": ("◐ trial", "bold yellow"),
@@ -134,6 +137,12 @@ def amount(number: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def opening(subject: str) -> str:
+    """The start of its first line, marked if there is more."""
+    line = subject.partition("\n")[0][:_LONGEST_OPENING]
+    return line if line == subject else f"{line} … (it goes on)"
 
 
 def event(phase: str) -> str:

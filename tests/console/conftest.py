@@ -7,6 +7,9 @@ from aiohttp import web
 from textual import _wait
 
 from leverframe.server.control_door import ControlHandler
+from leverframe_console import tracker
+from leverframe_console.actions import desk
+from leverframe_console.app import Console
 from leverframe_console.dialogs import request
 from tests.console.rig import GUARD
 
@@ -14,9 +17,14 @@ from tests.console.rig import GUARD
 @pytest.fixture(autouse=True)
 def quick_console(user_home, monkeypatch):
     monkeypatch.setattr(request, "ARMING_S", 0.01)
+    # On a loaded machine, a key must still wait its turn, and a toast stay until it is read.
+    monkeypatch.setattr(desk, "_LONGEST_TURN_S", 20)
+    monkeypatch.setattr(Console, "NOTIFICATION_TIMEOUT", 60)
     # The pilot otherwise rests for 20 ms, twice, after each key.
     monkeypatch.setattr(_wait, "SLEEP_GRANULARITY", 0.001)
     monkeypatch.setattr(_wait, "SLEEP_IDLE", 1)
+    for pause in ("_BATCH_PAUSE_S", "_STATUS_PAUSE_S", "_RETRY_S"):
+        monkeypatch.setattr(tracker, pause, 0.03)
     time.tzset()
 
 

@@ -115,10 +115,22 @@ async def test_an_edit_is_a_diff_and_a_long_file_can_be_read_to_its_end(served):
             )
             await operator.review()
             await operator.sees("deploy.", "allow once", "deny with a message")
+            if tool == "Write":
+                await operator.sees("3,001 lines")
             await operator.press(*keys)
             await operator.sees(*shown)
             await operator.press("d")
             await call
+
+
+async def test_no_toast_covers_the_answers(served, hold):
+    async with console(served.home, size=(80, 24)) as operator:
+        await operator.press("w")
+        await operator.is_told("Nothing waits")
+        hold()
+        await operator.review()
+
+        assert not operator.toasts
 
 
 async def test_a_denied_call_is_allowed_once_on_its_retry(served):

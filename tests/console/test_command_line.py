@@ -22,6 +22,7 @@ async def test_a_request_is_read_approved_for_the_session_and_its_grant_revoked(
         call = hold("deploy\nmore")
         (request,) = await until(lambda: served.kernel.holds.pending)
         assert "│ deploy\n│ more" in await run("why", request.id)
+        assert (await run("approvals")).endswith("deploy … (it goes on)\n")
         await run("approve", request.id, "--scope", "session")
 
     assert await call == {}

@@ -10,7 +10,7 @@ from leverframe_console import feed, tracker
 from tests.console.rig import console
 from tests.support import payloads
 from tests.support.bench import hook, until
-from tests.support.process import send
+from tests.support.process import leverframe, send
 
 
 async def test_why_shows_each_hook_its_patch_its_failure_and_the_order(served):
@@ -34,6 +34,56 @@ async def test_why_shows_each_hook_its_patch_its_failure_and_the_order(served):
         await operator.sees("claude was told: deny", "The agent was told")
         await operator.press("y")
         assert json.loads(operator.app.clipboard)["detail"]["event"]["command"] == "quiet"
+
+
+async def test_why_shows_the_observers_of_a_decision_that_the_feed_never_saw_them_for(served):
+    def watch(call, ctx):
+        raise ValueError(f"saw {call.command}")
+
+    await served.plugin("watcher", hook(watch, "observe"))
+    await served.bash("first")
+    id = served.last["id"]
+    await served.bash("second")
+    await served.settle()
+    printed = (await asyncio.to_thread(leverframe, "why", id)).stdout
+    assert "saw first" in printed
+    assert "saw second" not in printed
+    async with console(served.home, size=(120, 70)) as operator:
+        await operator.select_decision("first")
+        operator.view.feed.observed.clear()
+        await operator.press("enter")
+
+        await operator.sees("Observers", "watcher/watch", "ValueError: saw first")
+
+
+async def test_a_dialog_has_its_text_in_its_first_frame(served, monkeypatch):
+    async with console(served.home) as operator:
+        await operator.select_decision("go")
+        frames = []
+
+        def note(screen, update):
+            if update and screen is not operator.board:
+                frames.append(update.render_segments(operator.app.console))
+
+        monkeypatch.setattr(operator.app, "_display", note)
+        await operator.press("enter")
+        await until(lambda: frames)
+
+        assert "Verdict" in frames[0]
+
+
+async def test_the_preview_tells_two_hooks_of_one_plugin_apart(served):
+    def one(call, ctx):
+        return None
+
+    def two(call, ctx):
+        return None
+
+    await served.plugin("pair", hook(one), hook(two))
+    await served.bash()
+    async with console(served.home) as operator:
+        await operator.sees("pair/one", "pair/two")
+        assert "guard/guard" not in "".join(line.plain for line in operator.board._preview.lines)
 
 
 async def test_why_shows_the_diff_of_each_patch_to_one_field(served):

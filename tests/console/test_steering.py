@@ -1,6 +1,7 @@
 import asyncio
 
 from leverframe.core.breaker import State
+from leverframe.engine import sessions
 from tests.console.rig import console
 from tests.support.bench import hook, until
 
@@ -47,6 +48,28 @@ async def test_aborting_asks_first_for_one_session_and_for_all(served):
         await operator.press("down", "enter")
         await operator.is_told("Aborted 2 sessions")
         assert (await served.bash(session="s2")).ends_run
+
+
+async def test_a_restart_keeps_every_live_session_within_reach_of_abort_all(bench, monkeypatch):
+    monkeypatch.setattr(sessions, "AT_START", 1)
+    await bench.bash(session="forgotten")
+    bench.now += 2 * 86_400
+    for id in ("a", "b", "over", "c"):
+        bench.now += 1
+        await (bench.event("SessionEnd", session=id) if id == "over" else bench.bash(session=id))
+    await bench.restart()
+
+    assert [live.state.id for live in bench.kernel.sessions] == ["a", "b", "c"]
+    assert "Aborted 3 sessions" in await bench.controls.abort_all(confirmed=True)
+
+
+async def test_sessions_of_one_project_are_named_in_full_and_leave_room_for_the_feed(served):
+    project = served.cwd / "payments-api"
+    project.mkdir()
+    for number in range(50):
+        await served.bash(f"make {number}", session=f"{number:04}-agent", cwd=str(project))
+    async with console(served.home, size=(100, 30)) as operator:
+        await operator.sees("0000·payments-api", "1 of 51", "$ make 45", "$ make 49")
 
 
 async def test_a_silent_session_stops_showing_as_running(served):

@@ -107,3 +107,14 @@ async def test_a_plugin_that_is_off_by_default_is_listed_last_until_space_starts
         await operator.press("space")
         await served.bash()
         assert ("extra", "ok") in served.runs()
+
+
+async def test_a_chain_lists_the_hooks_in_use_first_and_fills_its_dialog(served):
+    async with console(served.home, size=(80, 24)) as operator:
+        await operator.select("phases", "tool.call.before")
+        await operator.press("enter")
+        await operator.sees("▌● on", "○ off", "1 of ")
+
+        rows = operator.screen.splitlines()
+        assert "OFF" not in operator.screen
+        assert "┗" in rows[1 + next(n for n, row in enumerate(rows) if "esc close" in row)]

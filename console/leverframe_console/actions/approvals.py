@@ -5,6 +5,7 @@ from typing import Any
 
 from leverframe.core.errors import LeverframeError
 from leverframe.core.status import ApprovalStatus, GrantStatus
+from leverframe_console import wording
 from leverframe_console.actions.desk import Actions, Desk
 from leverframe_console.dialogs.prompt import Prompt
 from leverframe_console.dialogs.request import Reply, Request
@@ -38,7 +39,7 @@ async def review(desk: Desk, request: ApprovalStatus) -> None:
 
 async def deny_with_message(desk: Desk, request: ApprovalStatus) -> None:
     view = desk.view
-    text = f"{_opening(view.subject(request))}\nTell the agent why, or leave this empty."
+    text = f"{wording.opening(view.subject(request))}\nTell the agent why, or leave this empty."
     title = f"Deny request {request['id']} of {view.name(request['session'])}"
     if (message := await desk.ask(Prompt(view, title, text, "deny"))) is not None:
         await desk.send("deny", id=request["id"], message=message)
@@ -47,7 +48,7 @@ async def deny_with_message(desk: Desk, request: ApprovalStatus) -> None:
 async def allow_retry(desk: Desk, record: Any) -> None:
     if not (record.get("call") and record["applied"] in ("ask", "skip", "deny")):
         raise LeverframeError("Select a tool call that was refused.")
-    text = f"{_opening(record['subject'])}\n\n{record['by']}: {record['reason']}"
+    text = f"{wording.opening(record['subject'])}\n\n{record['by']}: {record['reason']}"
     if await desk.confirm("Allow this call once?", text, "Allow it once, if it is tried again"):
         await desk.send("allow_retry", decision=record["id"])
 
@@ -65,11 +66,6 @@ async def _show(desk: Desk, request: ApprovalStatus) -> Reply | None:
     )
     calls = [each for each in latest if is_call(each) and each["id"] < int(request["id"])]
     return await desk.ask(Request(desk.view, request, detail["event"], calls[-_CALLS_BEFORE:]))
-
-
-def _opening(subject: str) -> str:
-    line = subject.partition("\n")[0][:200]
-    return line if line == subject else f"{line} … (it goes on)"
 
 
 ACTIONS: Actions = {

@@ -68,7 +68,6 @@ async def scope(desk: Desk, session: SessionStatus) -> None:
 
 async def back(desk: Desk) -> None:
     view = desk.view
-    desk.app.clear_notifications()
     if desk.board.zoomed:
         await zoom(desk)
     elif view.filter or view.scope:

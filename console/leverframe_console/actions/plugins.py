@@ -15,7 +15,8 @@ _WHERE = (
 
 
 async def install(desk: Desk) -> None:
-    if typed := await desk.ask(Prompt(desk.view, "Install a plugin", _WHERE, "review")):
+    offered = desk.view.offered_plugin
+    if typed := await desk.ask(Prompt(desk.view, "Install a plugin", _WHERE, "review", offered)):
         from leverframe_console.actions import reviewing
 
         await reviewing.install(desk, typed)

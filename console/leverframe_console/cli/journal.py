@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -12,6 +11,7 @@ from leverframe.client.home import Home
 from leverframe.core.query import Query
 from leverframe.core.records import RecordKind
 from leverframe.journal.reader import Reader
+from leverframe_console import wording
 from leverframe_console.cli.output import say, say_json
 from leverframe_console.escapes import visible
 
@@ -76,8 +76,7 @@ def _backwards(reader: Reader, query: Query) -> Iterator[Any]:
 
 
 def _line(record: Any) -> str:
-    moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(record["time"]))
-    head = f"{record['id']:>6}  {moment}  {record['session'][:8]:8}"
+    head = f"{record['id']:>6}  {wording.date(record['time'])}  {record['session'][:8]:8}"
     if record["kind"] == "observation":
         run = record["run"]
         return f"{head}  {run['phase']:22}  {run['plugin']}/{run['hook']}: {run['status']}"
@@ -85,5 +84,5 @@ def _line(record: Any) -> str:
         return f"{head}  {record['kind']:22}  {record['text']}"
     verdict = ">".join(dict.fromkeys((record["verdict"], record["applied"])))
     source = ": ".join(filter(None, (record["by"], record["rule"])))
-    line = f"{head}  {record['phase']:22}  {verdict:8}  {record['subject'][:200]}"
+    line = f"{head}  {record['phase']:22}  {verdict:8}  {wording.opening(record['subject'])}"
     return f"{line}  ({source})" if source else line.rstrip()

@@ -9,7 +9,7 @@ from leverframe.client import launch
 from leverframe.client.control import Control, UnreachableError
 from leverframe.client.home import Home
 from leverframe.core.status import SET_UP_ALERTS, Status
-from leverframe.core.switches import Target
+from leverframe_console import wording
 from leverframe_console.cli.output import complain, say, say_json, say_table
 
 
@@ -36,16 +36,17 @@ def status(home: Home, arguments: Namespace) -> None:
     if arguments.json:
         say_json(state)
         return
-    live = [session for session in state["sessions"] if session["state"] != "ended"]
+    live = [session for session in state["sessions"] if session["state"] not in wording.OVER]
     plugins = (f"{plugin['name']} ({plugin['mode']})" for plugin in state["plugins"])
     unhealthy = [breaker for breaker in state["breakers"] if breaker["state"] != "closed"]
     breakers = (f"{each['plugin']}/{each['hook']} is {each['state']}" for each in unhealthy)
+    waiting = wording.counted(len(state["approvals"]), "call")
     say_table(
         [
             ("Kernel", f"process {state['pid']}, since {_time(state['started'])}"),
             ("Settings", home.config),
             ("State", home.state),
-            ("Sessions", f"{len(live)} live, {len(state['approvals'])} calls waiting for you"),
+            ("Sessions", f"{len(live)} live, {waiting} waiting for you"),
             ("Plugins", ", ".join(plugins) or "none"),
             ("Breakers", ", ".join(breakers) or "all closed"),
             *(("Switch", line) for line in _switches(state)),
@@ -94,7 +95,7 @@ def missing_guards(state: Status) -> Iterator[str]:
 
 def _switches(state: Status) -> Iterator[str]:
     for switch in state["switches"]:
-        line = f"{Target(switch['plugin'], switch['phase'], switch['hook'])}: {switch['mode']}"
+        line = f"{wording.target(switch)}: {switch['mode']}"
         line += f" for session {switch['session'][:8]}" if switch["session"] else ""
         yield line + (f" until {_time(switch['until'])}" if switch["until"] else "")
 

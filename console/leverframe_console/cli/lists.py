@@ -53,7 +53,7 @@ approvals = Listing(
         "LEFT": wording.countdown(row["expires"] - now),
         "SESSION": row["session"][:8],
         "ASKED BY": ", ".join(ask["by"] for ask in row["asks"]),
-        "REQUEST": row["subject"],
+        "REQUEST": wording.opening(row["subject"]),
     },
 )
 grants = Listing(
@@ -64,7 +64,7 @@ grants = Listing(
         "SCOPE": row["scope"],
         "WHERE": row["project"] if row["scope"] == "always" else row["session"][:8],
         "LIFTS": ", ".join(row["rules"]),
-        "CALL": row["subject"],
+        "CALL": wording.opening(row["subject"]),
     },
 )
 breakers = Listing(

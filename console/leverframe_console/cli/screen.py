@@ -2,17 +2,18 @@
 
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
 from argparse import Namespace
-from typing import Any
+from typing import Any, cast
 
 from leverframe.client import launch
 from leverframe.client.control import Control
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
-from leverframe_console.demo import home_in, open_stage
+from leverframe_console.demo import OFFERED_PLUGIN, home_in, open_stage
 
 _KERNEL_PATIENCE_S = 10
 
@@ -32,7 +33,8 @@ def demo(home: Home, arguments: Namespace) -> int:
         # Loading Textual overlaps with the start of the demo's kernel.
         _load_app()
         user_home = stage.wait()
-        return _show(home_in(user_home), home, arguments, demo=True, user_home=str(user_home))[0]
+        staged = {"user_home": str(user_home), "offered_plugin": str(OFFERED_PLUGIN)}
+        return _show(home_in(user_home), home, arguments, demo=True, **staged)[0]
 
 
 def _load_app() -> None:
@@ -52,6 +54,8 @@ def _show(kernel: Home, own: Home, arguments: Namespace, **settings: Any) -> tup
     control = Control(kernel, _KERNEL_PATIENCE_S)
     view = View(control.call("status"), read_only=arguments.read_only, **settings)
     app = Console(KernelSource(control, attends=not view.read_only), view, kernel, own.config)
+    # Textual draws on this stream and reads keys as UTF-8, whatever the locale says.
+    cast("io.TextIOWrapper", sys.__stderr__).reconfigure(encoding="utf-8", errors="replace")
     # By default this would leave the terminal in the console's modes.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     result = app.run(mouse=not arguments.no_mouse)

@@ -11,6 +11,7 @@ from leverframe_console import wording
 from leverframe_console.commands import bindings
 from leverframe_console.dialogs.dialog import Dialog
 from leverframe_console.pages import summaries
+from leverframe_console.text import plain
 from leverframe_console.view import View, target_of
 from leverframe_console.widgets.hints import Hint
 from leverframe_console.widgets.pager import Page, Pager
@@ -36,7 +37,7 @@ class HookList(Table[HookStatus]):
 
     def cells(self, row: HookStatus) -> Sequence[Cell]:
         return (
-            wording.MODES[self._view.mode(target_of(row), row["mode"])],
+            self._view.mode_word(target_of(row), row["mode"]),
             [row["plugin"], (f"/{row['hook']}", "dim")],
             (row["phase"], "cyan"),
             str(row["order"]),
@@ -59,17 +60,23 @@ class Hooks(Dialog[None]):
         self._selected.can_focus = False
 
     def controls(self) -> Iterable[Widget]:
-        self.list.styles.height = len(self.view.hooks(self._target)) + 2
+        self.on_resize()
         yield self.list
         yield self._selected
 
     def hints(self) -> list[Hint]:
         return [self.hint("hooks.toggle"), self.hint("hooks.switch"), *super().hints()]
 
+    def on_resize(self) -> None:
+        wanted = len(self.view.hooks(self._target)) + 2
+        self.list.styles.height = min(wanted, max(3, self.app.size.height // 2 - 3))
+
     def show_status(self) -> None:
-        self.list.show(self.view.hooks(self._target))
+        hooks = self.view.hooks(self._target)
+        self.list.show(sorted(hooks, key=lambda hook: hook["plugin"] in self.view.spare))
         self.on_table_moved()
 
     def on_table_moved(self) -> None:
+        self.query_one(".box").border_subtitle = plain(self.list.position)
         if hook := self.list.selected:
             self._selected.show(partial(summaries.hook, hook))

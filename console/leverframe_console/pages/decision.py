@@ -34,7 +34,7 @@ def brief(view: View, record: Any, width: int) -> Rows:
     # A wide preview is a low one, where the chain would not be seen below a long reason.
     chain_first = width >= _WIDE_PREVIEW
     if chain_first and runs:
-        steps = ([run["plugin"], " ", _mark(run), "   "] for run in runs)
+        steps = ([*_name(run, runs), " ", _mark(run), "   "] for run in runs)
         yield from wrapped(width, *(part for step in steps for part in step))
     for text, style in ((record["reason"], ""), (record["note"], "yellow")):
         yield from wrapped(width, (text, style)) if text else ()
@@ -42,19 +42,19 @@ def brief(view: View, record: Any, width: int) -> Rows:
         yield from wrapped(width, _NO_HOOKS)
     elif not chain_first:
         yield plain(("─" * width, "dim"))
-        yield from (_step(number, run, width) for number, run in enumerate(runs, 1))
+        for number, run in enumerate(runs, 1):
+            yield _step(plain((f"{number} ", "dim"), *_name(run, runs)), run, width)
 
 
 def explanation(record: Any, detail: Detail, width: int, view: View | None = None) -> Rows:
-    """A view adds what is not in the record: the observers, and the reasons for the order."""
+    """A view adds what is not in the record: the reasons for the order, and short paths."""
     if record["kind"] == "decision":
         yield from _full(view, record, detail, width)
         return
     yield from field(width, "When", wording.date(record["time"]))
     yield from field(width, "Session", record["session"])
     if "run" in record:
-        yield _run_line(record["run"], width, plain())
-        yield from _remarks(record["run"], width)
+        yield from _run_rows(record["run"], width, plain())
     for ask in record.get("asks", ()):
         yield from field(width, "Asked by", (ask["by"], "bold"), f": {ask['reason']}")
     if event := detail.get("event"):
@@ -72,11 +72,10 @@ def _full(view: View | None, record: Decision, detail: Detail, width: int) -> Ro
     if view and (order := list(_order(view, record["hooks"], width))):
         yield from heading("Order", "why each comes before the next, as the plugins are now")
         yield from order
-    if view and (observers := view.feed.observed.get(record["id"])):
+    if observers := detail.get("observers"):
         yield from heading("Observers", "after the reply had left")
         for run in observers:
-            yield _run_line(run, width, plain())
-            yield from _remarks(run, width)
+            yield from _run_rows(run, width, plain())
     if record["conflicts"]:
         yield from heading("Conflicts", "these patches were dropped")
     for lost in record["conflicts"]:
@@ -105,15 +104,17 @@ def _mark(run: HookRun) -> Part:
     return word[0] if word == wording.VERDICTS["continue"][0] else word, style
 
 
-def _step(number: int, run: HookRun, width: int) -> Text:
+def _name(run: HookRun, runs: Sequence[HookRun]) -> list[Part]:
+    """Its plugin, and its hook too if the plugin alone would not tell it from the others."""
+    shared = any(each["plugin"] == run["plugin"] and each["hook"] != run["hook"] for each in runs)
+    return [run["plugin"], (f"/{run['hook']}" if shared else "", "dim")]
+
+
+def _step(name: Text, run: HookRun, width: int) -> Text:
     time = fitted(plain((_time(run), "dim")), 7 if run["duration_ms"] else 0, right=True)
     word = plain(wording.outcome(run))
     result = fitted(word, max(17 - time.cell_len, word.cell_len)) + time
-    return (
-        fitted(plain((f"{number} ", "dim"), run["plugin"]), width - result.cell_len - 1)
-        + " "
-        + result
-    )
+    return fitted(name, width - result.cell_len - 1) + " " + result
 
 
 def _verdict(record: Decision) -> list[Part]:
@@ -127,7 +128,7 @@ def _verdict(record: Decision) -> list[Part]:
 
 def _summary(record: Decision, subject: str, width: int) -> Rows:
     yield from field(width, "Verdict", *_verdict(record))
-    yield from field(width, "About", subject.partition("\n")[0][: 2 * width])
+    yield from field(width, "About", wording.opening(subject))
     yield from field(width, "Reason", record["reason"])
     if record["rule"]:
         yield from field(
@@ -152,8 +153,7 @@ def _waterfall(runs: Sequence[HookRun], width: int) -> Rows:
         colour = wording.outcome(run)[1]
         bar = plain(" " * offset, ("━" * length * bool(run["duration_ms"]), colour))
         start_ms += run["duration_ms"]
-        yield _run_line(run, width, bar)
-        yield from _remarks(run, width)
+        yield from _run_rows(run, width, bar)
     if not runs:
         yield from wrapped(width, _NO_HOOKS)
 
@@ -175,22 +175,19 @@ def _name_width(width: int) -> int:
     return min(36, width - 29)
 
 
-def _run_line(run: HookRun, width: int, bar: Text) -> Text:
+def _run_rows(run: HookRun, width: int, bar: Text) -> Rows:
     name = fitted(plain("  ", run["plugin"], (f"/{run['hook']}", "dim")), _name_width(width))
     time = fitted(plain(_time(run)), 7, right=True)
-    return name + " " + fitted(plain(wording.outcome(run)), 19) + time + "  " + bar
-
-
-def _remarks(run: HookRun, width: int) -> Rows:
+    yield name + " " + fitted(plain(wording.outcome(run)), 19) + time + "  " + bar
     reason = run.get("reason") or _WHY_NOT.get(run["status"], "")
     rule = f"{run['rule']}: " if run.get("rule") else ""
     if run["status"] != "ok" and run["verdict"]:
         reason += f" (counted as {run['verdict']})"
     if rule or reason:
         yield from wrapped(width, (rule, "bold"), (reason, "dim"), lead="    ")
-    for name, value in run.get("notes", {}).items():
+    for label, value in run.get("notes", {}).items():
         for item in value if isinstance(value, list) else [value]:
-            yield from wrapped(width, (f"{name}: {as_text(item)}", "dim"), lead="    ")
+            yield from wrapped(width, (f"{label}: {as_text(item)}", "dim"), lead="    ")
     if "traceback" in run:
         yield from wrapped(width, (run["traceback"].rstrip(), "red"), lead=("    │ ", "dim"))
 

@@ -34,18 +34,20 @@ def whole_event(width: int, event: Mapping[str, Any], shorten: Callable[[str], s
 
 
 def extent(event: Mapping[str, Any]) -> str:
-    """How long a command is, so that one that goes on out of sight is noticed."""
-    command = (call_of(event) or {}).get("command")
-    if not command:
+    """How long a command or a new file is, so that one that goes on out of sight is noticed."""
+    call = call_of(event) or {}
+    texts = (call.get("command"), *map(call.get("args", {}).get, _CONTENTS))
+    text = next((each for each in texts if each and isinstance(each, str)), None)
+    if text is None:
         return ""
-    lines = wording.counted(command.count("\n") + 1, "line")
-    return f"{lines}, {wording.counted(len(command), 'character')}"
+    lines = wording.counted(text.removesuffix("\n").count("\n") + 1, "line")
+    return f"{lines}, {wording.counted(len(text), 'character')}"
 
 
 def warnings(width: int, event: Mapping[str, Any]) -> Rows:
     call = call_of(event) or {}
-    text = "".join(strings(call.get("args", event))).replace("\n", "").replace("\t", "")
-    if visible(text) != text:
+    characters = set().union(*strings(call.get("args", event))) - {"\n", "\t"}
+    if any(visible(char) != char for char in characters):
         warning = "It holds hidden characters, shown here as escapes."
         yield from wrapped(width, (warning, "bold red"), lead=("! ", "bold red"))
     target = "".join((call.get("command", ""), *call.get("paths", ())))

@@ -35,3 +35,14 @@ def keys(view: View, focused: str, width: int) -> Rows:
                 yield fitted(plain() if index else label, _KEY_WIDTH) + fitted(row, room) + id
     yield from heading("Filters")
     yield from wrapped(width, FILTER_HELP)
+
+
+def things_to_try(view: View) -> str:
+    """The demo's opening words."""
+    tour = (
+        ("app.review", "answer a call that waits for you"),
+        ("decisions.why", "see why a decision was made"),
+        ("app.plugins", "switch shell-gate off, and watch the agents"),
+        ("app.install", "review a plugin before it is installed"),
+    )
+    return "\n".join(f"{view.keys.label(id):7}{text}" for id, text in tour)

@@ -3,7 +3,7 @@
 import difflib
 import json
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 
 from rich.text import Text
 
@@ -42,7 +42,7 @@ def as_text(value: object) -> str:
 def diff(width: int, before: str, after: str) -> Rows:
     old, new = (text.split("\n") if text else [] for text in (before, after))
     if len(old) + len(new) > _MOST_LINES_MATCHED:
-        lines = iter([*(f"-{line}" for line in old), *(f"+{line}" for line in new)])
+        lines: Iterator[str] = chain((f"-{line}" for line in old), (f"+{line}" for line in new))
     else:
         lines = islice(difflib.unified_diff(old, new, lineterm=""), 2, None)
     for index, line in enumerate(lines):

@@ -8,7 +8,7 @@ from leverframe_console.commands import bindings
 from leverframe_console.pages import request
 from leverframe_console.pages.layout import Rows
 from leverframe_console.panels.panel import Panel
-from leverframe_console.widgets.table import Cell, Column
+from leverframe_console.widgets.table import Cell, Column, fitting
 
 _URGENT_S = 30
 
@@ -16,16 +16,21 @@ _URGENT_S = 30
 class Approvals(Panel[ApprovalStatus]):
     place = "approvals"
     BINDINGS = bindings(place)
-    columns = (
+    columns: Sequence[Column] = (
         Column("LEFT", 5, right=True),
-        Column("SESSION", 10, grow=1),
+        Column("SESSION", 10),
         Column("RISK", 8, drop=2),
         Column("ASKED BY", 14, drop=1),
-        Column("REQUEST", 26, grow=8),
+        Column("REQUEST", 26, grow=1),
     )
 
     def listed(self) -> Sequence[ApprovalStatus]:
         return self.view.queue
+
+    def update(self) -> None:
+        names = (self.view.name(request["session"]) for request in self.view.queue)
+        self.columns = fitting(self.columns, {"SESSION": names})
+        super().update()
 
     def key(self, row: ApprovalStatus) -> str:
         return row["id"]

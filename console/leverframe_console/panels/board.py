@@ -141,10 +141,11 @@ class Board(Screen[None], inherit_bindings=False):
         return self.app.size.width >= least[0] and self.app.size.height >= least[1]
 
     def _share_height(self) -> None:
-        """Sessions get a row each, up to a third of the screen."""
+        """Sessions get a row each, up to a limit. When they are many, the bottom row gives way."""
         height = self.app.size.height
-        sessions = min(max(3, len(self.view.live)) + _FRAME_ROWS, height * 3 // 8)
-        rows = "1fr" if self._alone else f"{sessions} {height // 6} 1fr {height * 2 // 9}"
+        sessions = min(max(3, len(self.view.live)) + _FRAME_ROWS, height // 2 - 5)
+        bottom = height // 6 if sessions > height // 4 else height * 2 // 9
+        rows = "1fr" if self._alone else f"{sessions} {height // 6} 1fr {bottom}"
         self._grid.styles.grid_rows = rows
 
     def _frame(self) -> None:

@@ -42,11 +42,11 @@ class Breakers(Panel[BreakerStatus]):
         return f"{row['plugin']}/{row['hook']}"
 
     def cells(self, row: BreakerStatus) -> Sequence[Cell]:
-        wait_s = row["retry_in_s"]
+        wait_s, failures = row["retry_in_s"], min(row["failures"], row["threshold"])
         return (
             [row["plugin"], (f"/{row['hook']}" * self._shares_plugin(row), "dim")],
             wording.BREAKER_STATES[row["state"]],
-            (f"{row['failures']}/{row['threshold']}", "red" if row["failures"] else "dim"),
+            (f"{failures}/{row['threshold']}", "red" if failures else "dim"),
             "" if wait_s is None else wording.age(ceil(wait_s)) if wait_s else "next",
             "" if row["state"] == "closed" else wording.MEANWHILE[row["meanwhile"]],
         )

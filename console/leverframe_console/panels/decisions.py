@@ -13,7 +13,7 @@ from leverframe_console.pages import decision
 from leverframe_console.pages.layout import Rows
 from leverframe_console.panels.panel import Panel
 from leverframe_console.text import Part
-from leverframe_console.widgets.table import Cell, Column
+from leverframe_console.widgets.table import Cell, Column, fitting
 
 _ROWS_AHEAD = 100
 _HELD = ("? HELD", "bold yellow")
@@ -28,13 +28,13 @@ _NOTES = {
 class Decisions(Panel[Any]):
     place = "decisions"
     BINDINGS = bindings(place)
-    columns = (
+    columns: Sequence[Column] = (
         Column("TIME", 8, drop=3),
-        Column("SESSION", 10, grow=1, drop=5),
+        Column("SESSION", 10, drop=5),
         Column("VERDICT", 10),
         Column("BY", 14, drop=2),
         Column("PHASE", 22, drop=1),
-        Column("SUBJECT", 30, grow=12),
+        Column("SUBJECT", 30, grow=1),
     )
 
     class NearTop(Message):
@@ -44,6 +44,7 @@ class Decisions(Panel[Any]):
         return self.view.feed.rows
 
     def update(self) -> None:
+        self.columns = fitting(self.columns, {"SESSION": self.view.names.values()})
         if self.view.feed.following:
             self.rows = self.listed()
             self.place_cursor(len(self.rows))
@@ -116,7 +117,7 @@ class Decisions(Panel[Any]):
 
     def _note(self, row: Any) -> Cell:
         if "asks" not in row:
-            return row["text"].removeprefix(f"The breaker of {row.get('plugin')}/"), "italic"
+            return row["text"].removeprefix("The breaker of "), "italic"
         return self.view.subject(row)
 
     def _look_ahead(self) -> None:

@@ -32,12 +32,12 @@ class Plugins(Panel[PluginStatus]):
         return row["name"]
 
     def cells(self, row: PluginStatus) -> Sequence[Cell]:
-        hooks, mode = row["hooks"], self.view.mode(Target(row["name"]), row["mode"])
+        hooks = row["hooks"]
         held = {"mandatory" for hook in hooks if hook["mandatory"]} | {h["effect"] for h in hooks}
         declares = ", ".join(word for word in _STRONGEST_FIRST if word in held)
         return (
             row["name"],
-            ("○ off", "dim") if row["name"] in self.view.spare else wording.MODES[mode],
+            self.view.mode_word(Target(row["name"]), row["mode"]),
             wording.RISKS[row["risk"]],
             (row["version"], "dim"),
             ("! failed to load", "bold red") if row["problem"] else self._pending(row, declares),
@@ -51,7 +51,8 @@ class Plugins(Panel[PluginStatus]):
         return self.view.scope_name if self.view.scope else ""
 
     def when_empty(self) -> str:
-        return "No plugin is loaded, so every call passes. Press i to install one."
+        key = self.view.keys.label("app.install")
+        return f"No plugin is loaded, so every call passes. Press {key} to install one."
 
     def preview_title(self, row: PluginStatus) -> str:
         return f"Manifest {row['name']}"

@@ -8,21 +8,21 @@ from leverframe_console.commands import bindings
 from leverframe_console.pages import summaries
 from leverframe_console.pages.layout import Rows
 from leverframe_console.panels.panel import Panel
-from leverframe_console.widgets.table import Cell, Column
+from leverframe_console.widgets.table import Cell, Column, fitting
 
 _COLUMNS = (
-    Column("PROJECT", 11, grow=1),
-    Column("BRANCH", 11, grow=4, drop=5),
+    Column("PROJECT", 11),
+    Column("BRANCH", 6, drop=5),
     Column("HOST", 6, drop=4),
     Column("ID", 8, drop=1),
     Column("STATE", 9),
-    Column("TOOL", 9, grow=8, drop=8),
+    Column("TOOL", 18, grow=1, drop=8),
     Column("CALLS", 5, drop=7, right=True),
     Column("DENIED", 6, drop=6, right=True),
     Column("TOKENS", 6, drop=3, right=True),
     Column("HEARD", 5, right=True),
 )
-_BADGES = Column("NOTES", 8, grow=2, drop=2)
+_NOTES = Column("NOTES", 6, drop=2)
 
 
 class Sessions(Panel[SessionStatus]):
@@ -31,8 +31,14 @@ class Sessions(Panel[SessionStatus]):
     columns: Sequence[Column] = _COLUMNS
 
     def update(self) -> None:
-        badged = any(session["badges"] for session in self.view.status["sessions"])
-        self.columns = (*_COLUMNS, _BADGES) if badged else _COLUMNS
+        sessions = self.view.status["sessions"]
+        notes = [_notes(session) for session in sessions]
+        texts = {
+            "PROJECT": self.view.names.values(),
+            "BRANCH": (session["branch"] for session in sessions),
+            "NOTES": notes,
+        }
+        self.columns = fitting((*_COLUMNS, _NOTES) if any(notes) else _COLUMNS, texts)
         super().update()
 
     def listed(self) -> Sequence[SessionStatus]:
@@ -62,7 +68,7 @@ class Sessions(Panel[SessionStatus]):
             (wording.amount(row["refused"]), style or ("red" if row["refused"] else "dim")),
             (wording.tokens(usage), style),
             (wording.age(view.now - row["seen"]), "dim"),
-            (" ".join(row["badges"].values()), style),
+            (_notes(row), style),
         )
         return cells[: len(self.columns)]
 
@@ -80,3 +86,7 @@ class Sessions(Panel[SessionStatus]):
 
     def preview(self, row: SessionStatus, width: int) -> Rows:
         return summaries.session(self.view, row, width)
+
+
+def _notes(session: SessionStatus) -> str:
+    return " ".join(session["badges"].values())

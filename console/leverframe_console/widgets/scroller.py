@@ -2,9 +2,10 @@
 
 from typing import ClassVar
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -26,6 +27,8 @@ class Lines(Widget):
         self.lines: list[Text] = []
         self._marked: int | None = None
         self._titles = (plain(), plain())
+        self._drawn_for = Size()
+        self._style = Style()
 
     def draw(self, lines: list[Text], marked: int | None = None) -> None:
         before, was_marked = self.lines, self._marked
@@ -47,10 +50,18 @@ class Lines(Widget):
         """Work the lines out again, for a new size or new content."""
 
     def on_resize(self) -> None:
-        self.redraw()
+        if self.size != self._drawn_for:
+            self._drawn_for = self.size
+            self.redraw()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Textual paints a new size before it tells of it, which would show as an empty frame.
+        self.on_resize()
+        self._style = self.rich_style
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        style = self.rich_style
+        style = self._style
         if y == self._marked:
             style = self.get_component_rich_style("lines--cursor")
         strip = Strip(segments(self.lines[y]) if y < len(self.lines) else ())

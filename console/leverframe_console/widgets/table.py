@@ -1,10 +1,11 @@
 """A list with columns and a cursor. The cursor stays on its row, wherever that row moves."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Generic, TypeVar
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual import events
 from textual.message import Message
@@ -15,6 +16,7 @@ from leverframe_console.widgets.scroller import Scroller
 Row = TypeVar("Row")
 Cell = Part | list[Part]
 _Parts = tuple[Part, ...]
+_WIDEST_FIT = 22
 _ROOMY = 3
 """With this many cells to spare for each column, the gaps double."""
 
@@ -29,6 +31,8 @@ class Column:
     drop: int = 0
     """Short of room, columns go in this order, from 1. One with 0 always stays."""
     right: bool = False
+    wants: int = 0
+    """The width that its longest cell needs. It gets that before any column grows."""
 
 
 class Table(Scroller, Generic[Row]):
@@ -126,6 +130,12 @@ class Table(Scroller, Generic[Row]):
         return max(1, self.size.height - self._headed)
 
 
+def fitting(columns: Sequence[Column], texts: Mapping[str, Iterable[str]]) -> list[Column]:
+    """The columns, with each that `texts` has the title of wanting room for its longest."""
+    wants = {title: max(map(cell_len, each), default=0) for title, each in texts.items()}
+    return [replace(each, wants=min(wants.get(each.title, 0), _WIDEST_FIT)) for each in columns]
+
+
 @lru_cache(maxsize=512)
 def _line(columns: tuple[Column, ...], width: int, cells: tuple[_Parts, ...], mark: str) -> Text:
     line = plain((mark or " ", "blue"))
@@ -142,13 +152,16 @@ def _widths(columns: tuple[Column, ...], width: int) -> tuple[int, list[int]]:
     kept = sorted(columns, key=lambda column: column.drop or len(columns) + 1)
     while (spare := width + 1 - sum(column.width + 1 for column in kept)) < 0 and kept[0].drop:
         del kept[0]
+    widths = {column: column.width for column in columns if column in kept}
+    for column in widths:
+        extra = max(0, min(column.wants - column.width, spare))
+        widths[column] += extra
+        spare -= extra
     gap = 2 if spare >= _ROOMY * len(kept) else 1
     spare -= (gap - 1) * (len(kept) - 1)
     shares = sum(column.grow for column in kept)
-    widths = []
-    for column in columns:
-        extra = spare * column.grow // shares if column.grow and column in kept else 0
-        if column in kept:
-            spare, shares = spare - extra, shares - column.grow
-        widths.append(max(1, column.width + extra) if column in kept else 0)
-    return gap, widths
+    for column in (column for column in widths if column.grow):
+        extra = spare * column.grow // shares
+        widths[column] = max(1, widths[column] + extra)
+        spare, shares = spare - extra, shares - column.grow
+    return gap, [widths.get(column, 0) for column in columns]
