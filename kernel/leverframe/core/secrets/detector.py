@@ -42,6 +42,9 @@ class Detector:
     def find_in(self, value: object) -> list[Secret]:
         """The secrets in a JSON value, with those that a member's name gives away."""
         texts = dict.fromkeys(_texts(value))
+        # Starting a scan costs more than a short text does, and nearly every value is clean.
+        if not has_candidate(to_bytes("\n".join(texts))):
+            return []
         return list(dict.fromkeys(secret for text in texts for secret in self.find(text)))
 
     def redactions(self, secrets: Iterable[Secret]) -> dict[str, str]:
