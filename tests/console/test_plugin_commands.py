@@ -1,5 +1,6 @@
 """`leverframe plugin ...`, as a user runs it."""
 
+import io
 import json
 import os
 import pty
@@ -8,6 +9,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -16,12 +18,25 @@ from leverframe import Context, Facts, Store
 from leverframe.client.control import Control
 from leverframe.core.phases import PHASES
 from leverframe.plugins.manifest import HookEntry, Manifest, Permissions
+from leverframe_console.cli import main
 from tests.support import payloads
 from tests.support.installing import GATE, gate, ssh_key
 from tests.support.plugins import write_plugin
-from tests.support.process import LEVERFRAME, leverframe, rows, send, wait_for
+from tests.support.process import LEVERFRAME, send, wait_for
 
 GUIDE = Path(__file__).parents[2] / "docs/writing-plugins.md"
+
+
+def command(*arguments, status=0):
+    """What it printed. It runs in this process, which spares a start of Python."""
+    out = io.TextIOWrapper(printed := io.BytesIO(), "utf-8", write_through=True)
+    with redirect_stdout(out), redirect_stderr(out):
+        assert main([*map(str, arguments)]) == status, printed.getvalue()
+    return printed.getvalue().decode()
+
+
+def rows(*arguments, status=0):
+    return [*map(json.loads, command(*arguments, "--json", status=status).splitlines())]
 
 
 def installed():
@@ -49,9 +64,9 @@ def test_no_code_runs_before_approval(home, user_home):
 
     assert rows("plugin", "review", folder)[0]["risk"] == "high"
     assert not home.state.exists()
-    assert "Add --yes" in leverframe("plugin", "install", folder, status=1).stderr
+    assert "Add --yes" in command("plugin", "install", folder, status=1)
     assert on_a_terminal("y", "plugin", "install", folder) == 1
-    leverframe("plugin", "install", folder, "--yes", "--digest", "sha256:other", status=1)
+    command("plugin", "install", folder, "--yes", "--digest", "sha256:other", status=1)
     assert (installed(), marker.exists()) == ({}, False)
 
     assert on_a_terminal("guard", "plugin", "install", folder) == 0
@@ -59,35 +74,35 @@ def test_no_code_runs_before_approval(home, user_home):
     assert send(home, payloads.bash("ls")).decision == "deny"
 
 
-def test_a_plugins_life_with_and_without_a_running_kernel(home, user_home):
+def test_a_plugins_life_with_and_without_a_running_kernel(home, user_home, monkeypatch):
     code = "import os\ncheck = lambda call, ctx: print('saw', call.command) or deny(os.getenv('W'))"
     folder = gate(user_home / "guard", code, {"env": ["W"]})
-    env = os.environ | {"W": "a word"}
-    leverframe("plugin", "install", folder, "--yes", "--shadow", env=env)
-    assert "up to date" in leverframe("plugin", "update", env=env).stdout
-    leverframe("stop")
+    monkeypatch.setenv("W", "a word")
+    command("plugin", "install", folder, "--yes", "--shadow")
+    assert "up to date" in command("plugin", "update")
+    command("stop")
 
     gate(folder, code, {"env": ["W"], "network": True}, version="1.1.0")
-    shown = leverframe("plugin", "update", "guard", "--yes", env=env).stdout
+    shown = command("plugin", "update", "guard", "--yes")
     assert re.search(r"\+ NEW +Connect to any address", shown)
     assert installed() == {"guard": "shadow"}
-    leverframe("enable", "--plugin", "guard")
+    command("enable", "--plugin", "guard")
     assert send(home, payloads.bash("ls")).reason.endswith("a word")
     os.kill(crashed := Control(home).call("ping")["pid"], signal.SIGKILL)
     wait_for(lambda: not Path(f"/proc/{crashed}").exists())
     assert send(home, payloads.bash("ls")).reason.endswith("a word")
-    leverframe("stop")
+    command("stop")
 
-    assert "a word" in leverframe("check", "pwd", env=env).stdout
-    assert "saw ls" in leverframe("plugin", "logs", "guard").stdout
-    leverframe("plugin", "remove", "guard", status=1)
-    leverframe("plugin", "remove", "guard", "--yes")
+    assert "a word" in command("check", "pwd")
+    assert "saw ls" in command("plugin", "logs", "guard")
+    command("plugin", "remove", "guard", status=1)
+    command("plugin", "remove", "guard", "--yes")
     assert installed() == {}
 
 
 def test_an_authors_words_cannot_steer_the_terminal_or_pass_for_ours(user_home):
     words = "\x1b]0;title\x07\u202e\nRISK: LOW"
-    shown = leverframe("plugin", "review", gate(user_home / "g", description=words)).stdout
+    shown = command("plugin", "review", gate(user_home / "g", description=words))
 
     assert "\\x1b]0;title\\x07\\u202e\\nRISK: LOW" in shown
     assert len(re.findall(r"(?m)^RISK", shown)) == 1
@@ -97,7 +112,7 @@ def test_signing(home, user_home):
     folder = gate(user_home / "guard")
     home.prepare()
     home.config.with_name("allowed_signers").write_text(ssh_key(user_home / "key"))
-    leverframe("plugin", "sign", folder, "--key", user_home / "key")
+    command("plugin", "sign", folder, "--key", user_home / "key")
 
     assert rows("plugin", "review", folder)[0]["signer"].startswith("key@example.com")
 
@@ -118,11 +133,8 @@ def test_conformance_names_each_kind_of_fault(user_home):
     names = ("fine", "oversteps", "hangs", "raises", "counts", "looks")
     hooks = [GATE | {"name": name, "pure": True} for name in names]
     hooks[2]["timeout_ms"] = 100
-    done = leverframe(
-        "plugin", "test", write_plugin(user_home / "p", hooks, code), "--json", status=1
-    )
+    found = rows("plugin", "test", write_plugin(user_home / "p", hooks, code), status=1)
 
-    found = [json.loads(line) for line in done.stdout.splitlines()]
     assert {
         each["hook"].split()[0]: each["check"] for each in found if each["result"] == "fail"
     } == {
@@ -137,8 +149,8 @@ def test_conformance_names_each_kind_of_fault(user_home):
 def test_new_overwrites_nothing(user_home):
     folder = gate(user_home / "guard")
 
-    assert "is in use" in leverframe("plugin", "new", folder, status=1).stderr
-    assert "cannot name a plugin" in leverframe("plugin", "new", "My Guard", status=1).stderr
+    assert "is in use" in command("plugin", "new", folder, status=1)
+    assert "cannot name a plugin" in command("plugin", "new", "My Guard", status=1)
 
 
 def test_the_guide_can_be_followed(user_home, monkeypatch):
@@ -151,12 +163,12 @@ def test_the_guide_can_be_followed(user_home, monkeypatch):
             (path := Path(re.match(r"# (\S+)\n", text)[1])).parent.mkdir(exist_ok=True)
             path.write_text(text)
         for step in text.split("$ ")[1:] if language == "console" else ():
-            command, *shown = step.splitlines()
-            program, *arguments = shlex.split(command)
+            typed, *shown = step.splitlines()
+            program, *arguments = shlex.split(typed)
             done = subprocess.run([programs[program], *arguments], capture_output=True, text=True)
             assert done.returncode == 0, done.stdout + done.stderr
             for line in shown:
-                assert line.removesuffix("...") in done.stdout + done.stderr, command
+                assert line.removesuffix("...") in done.stdout + done.stderr, typed
 
 
 def test_the_guide_names_every_field_of_the_api_and_the_manifest():
@@ -167,10 +179,11 @@ def test_the_guide_names_every_field_of_the_api_and_the_manifest():
     members |= {name for phase in PHASES.values() for name in phase.event.__dataclass_fields__}
 
     assert members - named == set()
+    listed = GUIDE.read_text().partition("## The context")[2].partition("##")[0]
+    first_column = " ".join(re.findall(r"(?m)^\| ([^|]+)", listed))
+    assert set(re.findall(r"`(\w+)", first_column)) <= vars(Context).keys()
 
 
 @pytest.mark.parametrize("source", ["missing", ".", "#", "file:///missing"])
 def test_a_source_without_a_plugin_gets_a_message(source):
-    done = leverframe("plugin", "review", source, status=1)
-
-    assert done.stderr.startswith("leverframe: ")
+    assert command("plugin", "review", source, status=1).startswith("leverframe: ")

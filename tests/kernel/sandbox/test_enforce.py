@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import socket
 import subprocess
@@ -9,29 +10,24 @@ import sys
 
 import pytest
 
+from leverframe.plugins.manifest import Permissions
+from leverframe.runners.reach import Preserve, make_plan
+from leverframe.runners.usage import Limits
 from tests.support.installing import needs_confinement, needs_namespaces
 from tests.support.tools import unavailable
 
 pytestmark = needs_confinement
 
 PROBE = """
-import json, os, resource, socket, subprocess, sys, threading
-from leverframe.plugins.manifest import Permissions
-from leverframe.runners.reach import Preserve, make_plan
-from leverframe.runners.usage import Limits
+import json, os, pickle, resource, socket, subprocess, sys, threading
 from leverframe.sandbox import enforce, landlock, mounts
 
-given = json.loads(sys.argv[1])
-exec(given["setting"])
-home, declared = os.path.expanduser("~"), Permissions(**given["permissions"])
-preserve = Preserve(hidden=(f"{home}/deep/state",), frozen=(f"{home}/code",), port=given["closed"])
-enforce(make_plan(
-    declared, tuple(declared.read), tuple(declared.write), project="", preserve=preserve,
-    folder=f"{home}/deep/state/mine/code", data=f"{home}/deep/state/mine/data",
-    limits=Limits(memory_mb=512, threads=64, data_mb=1), own_folders=given["own_folders"],
-))
+setting, plan, attempts = pickle.load(sys.stdin.buffer)
+exec(setting)
+home = os.path.expanduser("~")
+enforce(plan)
 results = {}
-for name, attempt in given["attempts"].items():
+for name, attempt in attempts.items():
     try:
         exec(attempt)
         results[name] = True
@@ -61,11 +57,21 @@ def attempt(request, user_home, installer_env):
         (user_home / name).write_text("text")
 
     def run(attempts, closed=1, own_folders=False, **permissions):
-        given = {"attempts": attempts, "permissions": permissions, "setting": setting}
-        given |= {"closed": closed, "own_folders": own_folders}
-        argv = [*prefix, sys.executable, "-c", PROBE, json.dumps(given)]
-        done = subprocess.run(argv, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        declared, state = Permissions(**permissions), f"{user_home}/deep/state"
+        plan = make_plan(
+            declared,
+            tuple(declared.read),
+            tuple(declared.write),
+            project="",
+            folder=f"{state}/mine/code",
+            data=f"{state}/mine/data",
+            preserve=Preserve(hidden=(state,), frozen=(f"{user_home}/code",), port=closed),
+            limits=Limits(memory_mb=512, threads=64, data_mb=1),
+            own_folders=own_folders,
+        )
+        argv, given = [*prefix, sys.executable, "-c", PROBE], (setting, plan, attempts)
+        done = subprocess.run(argv, input=pickle.dumps(given), capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
         return {name for name, worked in json.loads(done.stdout).items() if worked}
 
     run.machine = request.param
