@@ -21,6 +21,7 @@ from leverframe.engine.sessions import LiveSession
 from leverframe.engine.store import PluginStore
 from leverframe.journal.artifacts import Artifact
 from leverframe.journal.writer import Journal
+from leverframe.runners.reach import expand, transcript_of
 from leverframe.runners.runner import WouldBlock
 
 _CODE = (str(Path(__file__).parents[1]), str(bundled_folder()))
@@ -130,11 +131,9 @@ class HookContext:
 
     @cached_property
     def facts(self) -> DiskFacts:
-        readable = [
-            path if path == "/" else os.path.realpath(os.path.expanduser(path))
-            for declared in self._plugin.manifest.permissions.read
-            for path in [declared.replace("$PROJECT", self.project)]
-        ]
+        declared = self._plugin.manifest.permissions
+        paths = expand(declared.read + declared.write, self.project, transcript_of(self.arrival))
+        readable = [path if path == "/" else os.path.realpath(path) for path in paths]
         return DiskFacts(readable, self._scene.answers, self._check, self._before_slow_work)
 
     def fresh_usage(self, lag: int = 0) -> Usage:

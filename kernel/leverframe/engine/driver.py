@@ -9,7 +9,7 @@ from leverframe.core.errors import BadReplyError
 from leverframe.engine.breakers import Breakers
 from leverframe.engine.context import HookContext, Scene
 from leverframe.engine.roster import Plugin, Roster
-from leverframe.runners.runner import Raised
+from leverframe.runners.code import Raised
 
 LONGEST_INLINE_MS = 25
 

@@ -68,10 +68,13 @@ def objection(folder: Path, policy: Policy) -> str:
     """Why the policy does not accept the plugin's signature; empty if it does."""
     for allowed in policy.signers(required=True):
         if (signer := signer_of(folder, [allowed])).state != "known":
+            found = {
+                "unsigned": "it is not signed",
+                "unknown": f"it is signed by {signer}",
+            }.get(signer.state, str(signer))
             return (
-                f"The policy requires a signature by a key in {allowed}, and this one is "
-                + ("not valid: " if signer.state == "invalid" else "by ")
-                + f"{signer}. Its author can sign it with `leverframe plugin sign`."
+                f"The policy requires a signature by a key in {allowed}, but {found}. "
+                "Its author can sign it with `leverframe plugin sign`."
             )
     return ""
 

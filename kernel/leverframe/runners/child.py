@@ -172,7 +172,8 @@ def main(descriptor: int) -> None:
     while True:
         request, *arguments = worker.line.receive()
         try:
-            reply = encode(["done", getattr(worker, request)(*arguments)])
+            value = getattr(worker, request)(*arguments)
+            reply = b"" if value is None else encode(["done", value])
         except BaseException as error:  # noqa: BLE001 - plugin code, which may even call sys.exit
             failure = raised(error)
             reply = encode(["raised", failure.cause, failure.traceback, type(error).__name__])

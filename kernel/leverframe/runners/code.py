@@ -5,13 +5,21 @@ import importlib.util
 import sys
 import traceback
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from leverframe.core.errors import LeverframeError
-from leverframe.runners.runner import Raised
 
 _KERNEL_FOLDER = str(Path(__file__).parents[1]) + "/"
+
+
+@dataclass(frozen=True, slots=True)
+class Raised:
+    """An exception from plugin code."""
+
+    cause: str
+    traceback: str = ""
 
 
 def import_hooks(

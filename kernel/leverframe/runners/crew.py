@@ -15,12 +15,13 @@ from typing import Any
 
 from leverframe.core.errors import LeverframeError
 from leverframe.plugins.files import Seal
-from leverframe.plugins.manifest import Manifest
+from leverframe.plugins.manifest import Manifest, Permissions
+from leverframe.runners.code import Raised
 from leverframe.runners.gateway import Gateway
 from leverframe.runners.output import Output
 from leverframe.runners.pool import Pool
-from leverframe.runners.reach import Preserve, expand, make_plan
-from leverframe.runners.runner import LOAD_TIMEOUT_S, Lease, Raised
+from leverframe.runners.reach import Preserve, expand, make_plan, transcript_of
+from leverframe.runners.runner import LOAD_TIMEOUT_S, Lease
 from leverframe.runners.usage import Limits, Quota
 from leverframe.runners.wire import Briefing
 from leverframe.runners.worker import BrokenWorkerError, Worker
@@ -37,7 +38,7 @@ _DISK = Pool(4)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Quarters:
-    """Where a plugin runs, and what the kernel gives it. The functions are asked at each start."""
+    """Where a plugin runs, and what the kernel gives it. Its functions are asked at each start."""
 
     seal: Seal
     data: Path
@@ -55,6 +56,10 @@ class _Post:
     read: tuple[str, ...]
     write: tuple[str, ...]
 
+    @classmethod
+    def of(cls, declared: Permissions, project: str, transcript: str) -> "_Post":
+        return cls(*(expand(each, project, transcript) for each in (declared.read, declared.write)))
+
 
 @dataclass(frozen=True, slots=True)
 class _Hand:
@@ -70,6 +75,7 @@ class Crew:
     def __init__(self, manifest: Manifest, quarters: Quarters) -> None:
         self._manifest = manifest
         self.quarters = quarters
+        self._post = functools.lru_cache(64)(functools.partial(_Post.of, manifest.permissions))
         self._idle: list[_Hand] = []
         self._busy: set[Worker] = set()
         # Apart, so that observers that hang cannot starve the hooks that a reply waits for.
@@ -131,22 +137,13 @@ class Crew:
         self._drop_chores()
 
     async def _take(self, lease: Lease) -> _Hand:
-        transcript = lease.arrival.native.get("transcript_path")
-        named = isinstance(transcript, str) and transcript.startswith("/")
-        post = self._post(lease.project, str(transcript) if named else "")
+        post = self._post(lease.project, transcript_of(lease.arrival))
         if hand := self._idle_at(post):
             return hand
         async with self._starting:
             if self._busy:
                 await asyncio.sleep(_PATIENCE_S)
             return self._idle_at(post) or await self._start(post, lease.project)
-
-    def _post(self, project: str, transcript: str) -> _Post:
-        declared = self._manifest.permissions
-        transcript = transcript if transcript.endswith(".jsonl") else ""
-        return _Post(
-            *(expand(each, project, transcript) for each in (declared.read, declared.write))
-        )
 
     def _idle_at(self, post: _Post) -> _Hand | None:
         for index in reversed(range(len(self._idle))):

@@ -97,7 +97,8 @@ class Gateway:
         if any(within(each, plan.hidden + _KERNELS_OWN) for each in (real, entry)):
             return False
         # A link can be looked at where it lies. Facts themselves refuse to follow it out.
-        return within(real, plan.read) or (os.path.islink(path) and within(entry, plan.read))
+        readable = plan.read + plan.write
+        return within(real, readable) or (os.path.islink(path) and within(entry, readable))
 
 
 def _unspelled(value: object) -> object:

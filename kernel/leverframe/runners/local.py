@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from leverframe.core.chain import Call
-from leverframe.runners.code import import_hooks, raised
+from leverframe.runners.code import Raised, import_hooks, raised
 from leverframe.runners.pool import Pool
-from leverframe.runners.runner import LOAD_TIMEOUT_S, Lease, Raised, WouldBlock
+from leverframe.runners.runner import LOAD_TIMEOUT_S, Lease, WouldBlock
 
 _library_folders: list[str] = []
 _serial = itertools.count()

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from leverframe.core.arrival import Arrival
 from leverframe.plugins.manifest import Permissions
 from leverframe.runners.usage import Limits
 from leverframe.sandbox import Plan, within
@@ -60,6 +61,11 @@ class Preserve:
     port: int
 
 
+def transcript_of(arrival: Arrival) -> str:
+    path = str(arrival.native.get("transcript_path"))
+    return path if path.startswith("/") and path.endswith(".jsonl") else ""
+
+
 def expand(paths: Iterable[str], project: str, transcript: str) -> tuple[str, ...]:
     """Declared paths for one session. Those that need what it lacks are left out."""
     roots = {"": "", "~": os.path.expanduser("~"), "$PROJECT": project, "$TRANSCRIPT": transcript}
@@ -95,10 +101,16 @@ def make_plan(
     writable = granted(write, _NEVER_WRITTEN)
     for path in writable:
         _make(Path(path))
-    needed = list(_needed(permissions))
+    needed, readable = list(_needed(permissions)), granted(read, _NEVER_READ)
+    if (
+        project
+        and permissions.subprocess
+        and within(os.path.realpath(project), readable + writable)
+    ):
+        needed += _repository_of(Path(project), [*writable, os.path.realpath(data)])
     system = [path for path in _real(needed) if not within(path, hidden)]
     plan = Plan(
-        read=(*system, *granted(read, _NEVER_READ), os.path.realpath(folder)),
+        read=(*system, *readable, os.path.realpath(folder)),
         write=(*writable, os.path.realpath(data), os.devnull),
         hidden=hidden,
         frozen=_real((*preserve.frozen, *_PYTHON)),
@@ -143,6 +155,22 @@ def _needed(permissions: Permissions) -> Iterator[str]:
         if folder.is_absolute() and folder.name in ("bin", "sbin", "shims"):
             yield str(folder)
             yield from (str(folder.parent / name) for name in _BESIDE_PROGRAMS)
+
+
+def _repository_of(worktree: Path, writable: list[str]) -> Iterator[str]:
+    """A linked worktree's `.git` only points to its repository, without which git cannot run.
+
+    A plugin may have written that pointer, so the repository has to point back.
+    """
+    with contextlib.suppress(OSError, ValueError, RuntimeError):
+        if not (pointer := worktree / ".git").is_file():
+            return
+        entry = (worktree / pointer.read_text().removeprefix("gitdir:").strip()).resolve()
+        repository = entry.parent.parent
+        if within(str(entry), writable) or not (repository / "HEAD").is_file():
+            return
+        if (entry / (entry / "gitdir").read_text().strip()).parent.samefile(worktree):
+            yield str(repository)
 
 
 def _real(paths: Iterable[str]) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """What the engine needs from any way of calling hooks."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 from leverframe.core.arrival import Arrival
@@ -32,14 +31,6 @@ class Lease(Context, Protocol):
 
     def leave_loop(self) -> None:
         """Undo what the hook has done inline, so that it can start over."""
-
-
-@dataclass(frozen=True, slots=True)
-class Raised:
-    """An exception from plugin code."""
-
-    cause: str
-    traceback: str = ""
 
 
 class Runner(Protocol):

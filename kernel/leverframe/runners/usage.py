@@ -59,8 +59,10 @@ def session(leader: int) -> Iterator[int]:
 
 
 class Quota:
-    """Keeps a folder's size in view. Adding up its files is slow, so that is put off until the
-    disk has lost as much space as the folder had left."""
+    """A cap on a folder's size.
+
+    Adding up its files is slow, so it waits until the disk has lost the room that was left.
+    """
 
     def __init__(self, folder: Path, limit_mb: int) -> None:
         self._folder = folder
@@ -87,4 +89,4 @@ def _sizes(folder: Path) -> Iterator[int]:
         for name in (*folders, *files):
             with contextlib.suppress(OSError):
                 info = os.lstat(os.path.join(parent, name))
-                yield max(info.st_blocks * _BLOCK_BYTES, _LEAST_FILE_BYTES) // info.st_nlink
+                yield max(info.st_blocks * _BLOCK_BYTES, _LEAST_FILE_BYTES) // (info.st_nlink or 1)

@@ -2,7 +2,8 @@
 
 The kernel sends pickles, so any value of ours arrives as itself. A worker is not trusted and sends
 JSON: `["done", value]`, `["raised", cause, traceback, class]`, or a question about its context,
-`["ask", names, args, kwargs]`, where `args` is null for reading an attribute.
+`["ask", names, args, kwargs]`, where `args` is null for reading an attribute. An empty frame
+stands for the commonest reply, `["done", null]`.
 """
 
 import struct

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from leverframe.core.errors import BadReplyError, LeverframeError
+from leverframe.runners.code import Raised
 from leverframe.runners.output import Output
-from leverframe.runners.runner import Raised
 from leverframe.runners.usage import Usage, session
 from leverframe.runners.wire import LENGTH, MAX_REPLY_BYTES, frame
 
@@ -126,7 +126,7 @@ class Worker:
         try:
             (size,) = LENGTH.unpack(await self._reader.readexactly(LENGTH.size))
             if size <= MAX_REPLY_BYTES:
-                return json.loads(await self._reader.readexactly(size))
+                return json.loads(await self._reader.readexactly(size)) if size else ["done", None]
         except (asyncio.IncompleteReadError, ConnectionError):
             raise BrokenWorkerError(self._ending) from None
         except (ValueError, RecursionError):

@@ -1,12 +1,13 @@
 """Landlock: which files a process can open, and which processes it can signal or inspect."""
 
 import contextlib
+import ctypes
 import os
 import stat
 import struct
 from collections.abc import Iterable, Iterator
 
-from leverframe.sandbox.libc import call
+from leverframe.sandbox.libc import call, repeater
 from leverframe.sandbox.plan import Plan, within
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -42,15 +43,23 @@ def ruleset(plan: Plan, abi: int, masked: bool) -> int:
         _allow(rules, path, _READ)
     for path in _around(write, hidden + frozen):
         _allow(rules, path, known & ~_MAKE_DEVICES & ~_READ)
-    for port in range(1, 1 << 16) if ports else ():
-        if port != plan.closed_port:
-            call("syscall", _ADD_RULE, rules, _PORT_RULE, struct.pack("QQ", ports, port), 0)
+    if ports:
+        _allow_ports_but(rules, plan.closed_port)
     return rules
 
 
 def restrict(rules: int) -> None:
     call("syscall", _RESTRICT_SELF, rules, 0)
     os.close(rules)
+
+
+def _allow_ports_but(rules: int, closed: int) -> None:
+    rule = (ctypes.c_uint64 * 2)(_CONNECT_TCP)
+    add = repeater("syscall", _ADD_RULE, rules, _PORT_RULE, ctypes.addressof(rule), 0)
+    for port in range(1, 1 << 16):
+        if port != closed:
+            rule[1] = port
+            add()
 
 
 def _around(paths: Iterable[str], excluded: tuple[str, ...]) -> Iterator[str]:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,7 @@ async def test_what_is_declared_works(probe, user_home):
 
     assert await evaluate(f"open('{user_home}/out.log', 'a').write('hello')") == 5
     assert await evaluate(f"subprocess.getoutput('cat {user_home}/notes')") == "mine"
+    assert await evaluate(f"ctx.facts.read('{user_home}/out.log')") == "hello"
     (user_home / "draft").write_text("saved anew")
     (user_home / "draft").replace(user_home / "notes")
     assert await evaluate(f"open('{user_home}/notes').read()") == "saved anew"
@@ -113,12 +115,35 @@ async def test_each_session_reaches_only_its_own_project(probe, user_home):
         assert await evaluate(f"ctx.facts.read('{user_home}/{other}/file')", **here) in REFUSED
 
 
+async def test_facts_reach_a_declared_transcript_and_no_other(probe, user_home):
+    for name in ("mine", "other"):
+        (user_home / f"{name}.jsonl").write_text(name)
+    evaluate = await probe(read=["$TRANSCRIPT"])
+
+    for name, answer in (("mine", "mine"), ("other", "PermissionError")):
+        asking = f"ctx.facts.read('{user_home}/{name}.jsonl')"
+        assert await evaluate(asking, transcript_path=f"{user_home}/mine.jsonl") == answer
+
+
 async def test_git_is_not_run_for_a_plugin_that_could_write_its_settings(probe, project):
     asking = "ctx.facts.git(ctx.project).unstaged"
     assert await (await probe(read=["$PROJECT"]))(asking, cwd=project) == ["app.py"]
 
     evaluate = await probe(read=["$PROJECT"], write=["$PROJECT"])
     assert await evaluate(asking, cwd=project) == "PermissionError"
+
+
+async def test_git_runs_in_a_linked_worktree_but_not_in_a_forged_one(probe, project, user_home):
+    real, forged = user_home / "real", user_home / "forged"
+    subprocess.run(["git", "worktree", "add", "-qb", "feature", real], cwd=project, check=True)
+    forged.mkdir()
+    (forged / ".git").symlink_to(real / ".git")
+    evaluate = await probe(write=["$PROJECT"], subprocess=True)
+
+    branch = "subprocess.getoutput(f'git -C {ctx.project} branch --show-current')"
+    assert await evaluate(branch, session="real", cwd=real) == "feature"
+    assert await evaluate(f"open('{project}/app.py')", session="real", cwd=real) in REFUSED
+    assert await evaluate(f"open('{project}/.git/HEAD')", session="forged", cwd=forged) in REFUSED
 
 
 async def test_only_declared_variables_arrive_and_none_is_saved(probe, bench, monkeypatch):
@@ -204,9 +229,11 @@ async def test_an_endless_loop_is_cut_off_opens_its_breaker_and_keeps_denying(be
     await until(lambda: not any(map(running, pids)))
 
 
-@pytest.mark.parametrize(
-    ("code", "cause"),
-    [
+async def test_a_hook_that_fails_fails_alone_and_its_next_call_works(bench, user_home):
+    source = "import os, sys\ncheck = lambda call, ctx: eval(call.extra['code'])"
+    await install(bench, gate(user_home / "rough", source, mandatory=True))
+
+    for code, cause in [
         ("os._exit(3)", "its worker died"),
         ("__import__('ctypes').string_at(0)", "its worker died"),
         ("sys.exit('bye')", "SystemExit: bye"),
@@ -215,14 +242,9 @@ async def test_an_endless_loop_is_cut_off_opens_its_breaker_and_keeps_denying(be
         ("'a word'", "it returned a str"),
         ("modify(command='x')", "may not modify"),
         ("Verdict(kind='allow')", "not a verdict"),
-    ],
-)
-async def test_a_hook_that_fails_fails_alone_and_its_next_call_works(bench, user_home, code, cause):
-    source = "import os, sys\ncheck = lambda call, ctx: eval(call.extra['code'])"
-    await install(bench, gate(user_home / "rough", source, mandatory=True))
-
-    assert cause in (await bench.bash(code=code)).reason
-    assert await bench.bash(code="None") == {}
+    ]:
+        assert cause in (await bench.bash(code=code)).reason
+        assert await bench.bash(code="None") == {}, code
 
 
 async def test_a_flood_of_output_is_bounded_and_secrets_in_it_are_masked(probe, bench):
@@ -236,11 +258,11 @@ async def test_a_flood_of_output_is_bounded_and_secrets_in_it_are_masked(probe, 
 
 
 async def test_waiting_for_a_worker_to_start_is_no_part_of_the_timeout(bench, user_home):
-    source = "import time; time.sleep(0.6); check = lambda call, ctx: None"
-    await install(bench, gate(user_home / "slow", source, mandatory=True, timeout_ms=500))
+    source = "import time; time.sleep(0.35); check = lambda call, ctx: None"
+    await install(bench, gate(user_home / "slow", source, mandatory=True, timeout_ms=300))
 
     assert await bench.bash() == {}
-    assert run_of(bench, "slow")["duration_ms"] < 500
+    assert run_of(bench, "slow")["duration_ms"] < 300
 
 
 async def test_a_call_that_hangs_delays_no_other_session_and_ends_when_withdrawn(probe, bench):

@@ -17,12 +17,16 @@ from leverframe.engine.handlers.replies import ALLOWED, verdict_of
 from leverframe.plugins.claude import matching
 from leverframe.plugins.claude.manifest import Handler, HandlerHook
 from leverframe.plugins.files import TamperedError
+from leverframe.runners.code import Raised
 from leverframe.runners.crew import Crew
 from leverframe.runners.handler import Job
-from leverframe.runners.runner import Lease, Raised
+from leverframe.runners.runner import Lease
 
 _REMEMBERED_ALLOWS = 32
-_HIT_A_LIMIT = re.compile(r"Permission denied|Read-only file system|not permitted|EACCES|EROFS")
+_HIT_A_LIMIT = re.compile(
+    r"Permission denied|Read-only file system|not permitted|No such file|EACCES|EROFS|ENOENT"
+    r"|Could not resolve|name resolution|EAI_AGAIN"
+)
 
 
 class HandlerRunner:
