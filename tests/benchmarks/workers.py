@@ -65,7 +65,7 @@ async def measure(folder):
         status = Path(f"/proc/{run_of(bench, 'measured')['notes']['pid']}/status")
         script_ms = spawned_ms(folder)
         print(f"  a script spawned per call    {script_ms:7.2f} ms")
-        for name, rounds, pause_s in (("back to back", 2000, 0), ("after a pause", 60, PAUSE_S)):
+        for name, rounds, pause_s in (("back to back", 2000, 0), ("after a pause", 150, PAUSE_S)):
             ms = await added_ms(bench, rounds, pause_s)
             print(f"  a worker, {name:18} {ms:7.2f} ms   {script_ms / ms:4.0f} times less")
         print(f"  a worker's first call        {first_ms:7.2f} ms")
@@ -74,6 +74,5 @@ async def measure(folder):
 
 
 def main():
-
     with tempfile.TemporaryDirectory() as folder:
         uvloop.run(measure(Path(folder)))

@@ -241,6 +241,26 @@ def test_packages_and_logs_that_scripts_name_are_proposed(home, user_home, scrip
     assert [text for text in rows if "~" in text or "Connect" in text] == proposed
 
 
+@pytest.mark.parametrize(
+    ("command", "network"),
+    [
+        ('uv run "$CLAUDE_PROJECT_DIR"/.claude/hooks/run.py', True),
+        ("uv run .claude/hooks/run.py --chat", True),
+        ("${HOME}/app/.claude/hooks/run.py", True),
+        ("uvx ruff format", True),
+        ("npx prettier --write .claude/hooks/other.py", False),
+    ],
+)
+def test_the_scripts_that_a_settings_file_calls_count_too(home, user_home, command, network):
+    settings = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}}
+    (hooks := user_home / "app/.claude/hooks").mkdir(parents=True)
+    (hooks / "run.py").write_text('# /// script\n# dependencies = ["dotenv"]\n# ///')
+    hooks.with_name("settings.json").write_text(json.dumps(settings))
+
+    kinds = {row.kind for row in reviewed(home, hooks.with_name("settings.json")).permissions}
+    assert ("network" in kinds) == network
+
+
 async def test_a_rewrite_reaches_the_gates_and_a_later_one_is_judged_again(bench, add):
     script = (
         "import json, sys\ncommand = json.load(sys.stdin)['tool_input']['command']\n"

@@ -1,7 +1,6 @@
 """The same limits hold for root and for a user, with and without namespaces, on old kernels too."""
 
 import json
-import os
 import pickle
 import shutil
 import socket
@@ -13,6 +12,7 @@ import pytest
 from leverframe.plugins.manifest import Permissions
 from leverframe.runners.reach import Preserve, make_plan
 from leverframe.runners.usage import Limits
+from leverframe.sandbox import landlock
 from tests.support.installing import needs_confinement, needs_namespaces
 from tests.support.tools import unavailable
 
@@ -138,9 +138,10 @@ def test_with_every_permission_what_is_preserved_stays_out_of_reach(attempt, lis
     assert worked == ALWAYS | allowed - ({"truncate"} if "5.13" in attempt.machine else set())
 
 
-def test_the_closed_port_stays_shut_with_the_network_open(attempt, listening):
-    if "5.13" in attempt.machine or tuple(map(int, os.uname().release.split(".")[:2])) < (6, 7):
-        pytest.skip("Landlock knows ports since Linux 6.7")
+@pytest.mark.parametrize("attempt", ["as it is", "another user", "no namespaces"], indirect=True)
+def test_the_closed_port_stays_shut_with_the_network_open(attempt, listening, installer_env):
+    if landlock.version() < landlock.PORTS_SINCE:
+        unavailable("Landlock knows ports since Linux 6.7", installer_env)
     connect = {"connect": everything(listening)["connect"]}
 
     assert attempt(connect, closed=listening, network=True) == set()

@@ -38,7 +38,9 @@ def derive(
             f"Its {', '.join(others)}: Leverframe runs only hooks. Those need it in Claude Code, "
             "which then runs the hooks a second time, unconfined."
         )
-    permissions, notes = propose(folder, reader.handlers, from_settings=shown.is_file())
+    permissions, notes = propose(
+        folder, reader.handlers, settings=shown if shown.is_file() else None
+    )
     name = str(about.get("name") or fallback_name).lower()
     data = {
         "name": chosen_name or re.sub(r"[^a-z0-9_]+", "-", name).strip("-_")[:64] or "hooks",
