@@ -33,13 +33,9 @@ _FOR_NETWORK = (
     *("/etc/ssl/cert*", "/etc/ca-certificates", "/etc/pki/tls/cert*", "/etc/pki/ca-trust"),
 )
 _FOR_PROGRAMS = (
-    *("/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/os-release", "/etc/gitconfig"),
-    *(
-        "/etc/python3*",
-        "/etc/perl",
-        "/etc/java*",
-        "/etc/profile*",
-    ),
+    *_FOR_NETWORK,  # npm gives up without its certificates, even when it has nothing to fetch.
+    *("/etc/passwd", "/etc/group", "/etc/os-release", "/etc/gitconfig", "/etc/locale.alias"),
+    *("/etc/python3*", "/etc/perl", "/etc/java*", "/etc/profile*"),
     *("/proc", "/sys/devices/system/cpu"),
 )
 # Where the programs in a `bin` or `shims` folder keep the rest of themselves.
@@ -102,11 +98,8 @@ def make_plan(
     for path in writable:
         _make(Path(path))
     needed, readable = list(_needed(permissions)), granted(read, _NEVER_READ)
-    if (
-        project
-        and permissions.subprocess
-        and within(os.path.realpath(project), readable + writable)
-    ):
+    sees_project = project and within(os.path.realpath(project), readable + writable)
+    if sees_project and permissions.subprocess:
         needed += _repository_of(Path(project), [*writable, os.path.realpath(data)])
     system = [path for path in _real(needed) if not within(path, hidden)]
     plan = Plan(

@@ -19,7 +19,7 @@ from tests.support.tools import unavailable
 pytestmark = needs_confinement
 
 PROBE = """
-import json, os, pickle, resource, socket, subprocess, sys, threading
+import glob, json, os, pickle, resource, socket, subprocess, sys, threading
 from leverframe.sandbox import enforce, landlock, mounts
 
 setting, plan, attempts = pickle.load(sys.stdin.buffer)
@@ -150,9 +150,10 @@ def test_the_closed_port_stays_shut_with_the_network_open(attempt, listening, in
 def test_a_program_is_held_to_the_same_limits(attempt):
     cat = "subprocess.run(['cat', f'{home}/%s'], capture_output=True).stdout or open('')"
     attempts = {"own": cat % "deep/state/mine/code/hooks.py", "other": cat % "docs/notes"}
+    attempts["certificates"] = "[os.listdir(each) for each in glob.glob('/etc/ssl/certs')]"
     attempts["large file"] = "open(f'{home}/deep/state/mine/data/x', 'wb').write(bytes(2 << 20))"
 
-    assert attempt(attempts, subprocess=True) == {"own"}
+    assert attempt(attempts, subprocess=True) == {"own", "certificates"}
 
 
 @needs_namespaces
