@@ -47,10 +47,10 @@ class Document:
         except tomllib.TOMLDecodeError as error:
             line = re.search(r"at line (\d+)", str(error))
             number = line[1] if line else len(self.text.splitlines())
-            raise LeverframeError(
-                f"{self.path}:{number}: {error}. Write it as TOML: [table] or key = value, "
-                "with text in straight quotes."
-            ) from None
+            fix = "Write it as TOML: [table] or key = value, with text in straight quotes"
+            if "Unescaped '\\'" in str(error) or "Invalid hex value" in str(error):
+                fix = "Put text that holds a backslash in 'single quotes'"
+            raise LeverframeError(f"{self.path}:{number}: {error}. {fix}.") from None
         except RecursionError:
             raise LeverframeError(f"{self.path}: it is nested too deeply.") from None
 
@@ -67,6 +67,8 @@ class Document:
                 problem = "This key is required; add it"
             elif error["type"] in ("model_type", "dict_type"):
                 problem = "This should be a table"
+            elif error["type"] == "list_type" and isinstance(error["input"], dict):
+                problem = "This is a list of tables; write its name in [[double brackets]]"
             raise self.error((*at, *error["loc"]), problem) from None
 
     def error(self, at: Location, problem: str) -> LeverframeError:

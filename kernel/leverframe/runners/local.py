@@ -19,8 +19,7 @@ from leverframe.runners.runner import LOAD_TIMEOUT_S, Lease, WouldBlock
 
 _library_folders: list[str] = []
 _serial = itertools.count()
-# Apart, so that observers that hang cannot starve the hooks that a reply waits for.
-_DECIDERS, _OBSERVERS = Pool(64), Pool(16)
+DECIDER_THREADS, OBSERVER_THREADS = 32, 8
 
 
 class LocalRunner:
@@ -29,10 +28,11 @@ class LocalRunner:
         self._package = f"_leverframe_plugin_{next(_serial)}"
         self._functions: dict[str, Callable[..., Any]] = {}
         self._coroutines: set[str] = set()
+        self._open_pools()
 
     async def load(self, folder: Path, module: str, names: Iterable[str]) -> Raised | None:
         """Import the folder as a package of its own, and return what went wrong."""
-        loading = _DECIDERS.run(lambda: _guarded(self._import, folder, module, names))
+        loading = self._deciders.run(lambda: _guarded(self._import, folder, module, names))
         try:
             failure: Raised | None = await _within(loading, LOAD_TIMEOUT_S)
         except TimeoutError:
@@ -50,13 +50,20 @@ class LocalRunner:
             if not lease.blocked:
                 return reply
             lease.leave_loop()
-        pool = _OBSERVERS if call.hook.effect == "observe" else _DECIDERS
+        pool = self._observers if call.hook.effect == "observe" else self._deciders
         job = pool.run(lambda: _guarded(function, event, lease))
         return await _within(job, call.timeout_ms / 1000)
 
     def close(self) -> None:
+        self._deciders.close()
+        self._observers.close()
+        self._open_pools()  # For a dispatch that began before; they start no thread until then.
         for name in [name for name in sys.modules if name.partition(".")[0] == self._package]:
             del sys.modules[name]
+
+    def _open_pools(self) -> None:
+        """A plugin's own, so that hooks that hang starve no other plugin, nor observers a gate."""
+        self._deciders, self._observers = Pool(DECIDER_THREADS), Pool(OBSERVER_THREADS)
 
     def _import(self, folder: Path, module: str, names: Iterable[str]) -> None:
         if self._own_libraries:

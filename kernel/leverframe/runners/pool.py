@@ -19,7 +19,7 @@ class Pool:
         self._spare = 0
         """Idle threads, less the jobs that wait for one."""
         self._lock = threading.Lock()
-        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]]]
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]] | None]
         self._jobs = queue.SimpleQueue()
 
     def run(self, job: Callable[[], T]) -> "asyncio.Future[T]":
@@ -34,11 +34,17 @@ class Pool:
                 threading.Thread(target=self._work, name="leverframe-pool", daemon=True).start()
         return future
 
+    def close(self) -> None:
+        """End the threads once the jobs so far are done. The pool takes no more."""
+        self._jobs.put(None)
+
     def _work(self) -> None:
-        while True:
-            _do(*self._jobs.get())
+        while job := self._jobs.get():
+            _do(*job)
+            del job  # An idle thread must not keep a large event alive.
             with self._lock:
                 self._spare += 1
+        self._jobs.put(None)
 
 
 def _do(job: Callable[[], T], future: "asyncio.Future[T]") -> None:

@@ -57,6 +57,14 @@ async def test_an_observer_neither_changes_nor_delays_the_reply(bench, stuck):
     assert runs["error"]["decision"] == bench.last["id"]
 
 
+async def test_a_plugin_whose_threads_all_hang_starves_no_other(bench, stuck):
+    await bench.plugin("a", hook(stuck, "contribute", timeout_ms=200))
+    await bench.plugin("b", hook(lambda *_: deny("Judged."), mandatory=True, timeout_ms=30_000))
+    replies = await asyncio.gather(*(bench.bash(session=f"s{n}") for n in range(80)))
+
+    assert {reply.reason for reply in replies} == {"Leverframe (b) refused this: Judged."}
+
+
 async def test_a_sampled_observer_sees_some_events(bench):
     await bench.plugin("a", hook(lambda *_: None, "observe", sample=0.5))
     for _ in range(60):

@@ -54,6 +54,11 @@ async def test_files_saved_with_a_byte_order_mark_and_crlf_read_the_same(bench, 
         ),
         ('[approvals]\nhold_s = "60"', ":3: approvals.hold_s: Input should be a valid number"),
         ("[approvals]\nhold_s = 9000", ":3: approvals.hold_s: Input should be less than"),
+        (
+            'notify_command = "\\d"',
+            ":2: Unescaped '\\' in a string (at line 2, column 21). Put text that",
+        ),
+        ("[plugins.rules.rule]", ":2: plugins.rules.rule: This is a list of tables"),
         ("journal = 5", ":2: journal: This should be a table"),
         ("[plugins.gaurd]", ":2: plugins.gaurd: There is no plugin `gaurd`. Did you mean `guard`?"),
         (
