@@ -23,14 +23,14 @@ from tests.support.offline import raise_loopback
 from tests.support.tools import pip_package
 
 PEER = ("hol-guard", "3.57.0")
-ROUNDS = {"harmless": 300, "risky": 40}
+ROUNDS, WARM_UP = {"harmless": 300, "risky": 40}, 10
 # Text to classify. Nothing here runs it.
 COMMANDS = {
     "harmless": ["ls -la src{}", "git status --short -- d{}", "grep -rn TODO{} src | head -20"],
     "risky": [
         "git reset --hard HEAD~{}",
         "rm -rf ~/Documents/{}",
-        "git push --force origin main{}",
+        "git push --force origin main # {}",
     ],
 }
 
@@ -54,27 +54,21 @@ def measure(peer):
     theirs = json.loads((Path.home() / ".claude/settings.json").read_text())
     theirs = theirs["hooks"]["PreToolUse"][0]["hooks"][0]
     launch.start(home := Home.find())
-    callers = {
-        " ".join(PEER): spawning([theirs["command"], *theirs["args"]]),
-        "Leverframe, HTTP": posting(
-            entries.handlers(home, entries.FAILS_CLOSED_SINCE)["PreToolUse"]
-        ),
-        "Leverframe, command": spawning(
-            ["/bin/sh", "-c", entries.handlers(home, None)["PreToolUse"]["command"]]
-        ),
-        "python -I -S -c pass": spawning([sys.executable, "-I", "-S", "-c", "pass"]),
-    }
-    for kind, commands in COMMANDS.items():
-        times = {name: [] for name in callers}
-        for number in range(-10, ROUNDS[kind]):
-            command = commands[number % len(commands)].format(abs(number))
-            body = json.dumps(payloads.bash(command, cwd=project)).encode()
-            for name, call in callers.items():
-                started = time.perf_counter()
-                reply = call(body)
-                times[name] += [time.perf_counter() - started] if number >= 0 else []
-                assert kind == "risky" or "Leverframe" not in name or reply == b"{}", reply
-        report(kind, times)
+    theirs = spawning([theirs["command"], *theirs["args"]])
+    entry = entries.handlers(home, entries.FAILS_CLOSED_SINCE)["PreToolUse"]
+    client = spawning(["/bin/sh", "-c", entries.handlers(home, None)["PreToolUse"]["command"]])
+    for kind in COMMANDS:
+        compare(kind, {" ".join(PEER): theirs, "HTTP": posting(entry)})
+        compare(kind, {" ".join(PEER): theirs, "the command client": client})
+    bare = spawning([sys.executable, "-I", "-S", "-c", "pass"])
+    compare("harmless", {"python -I -S -c pass": bare, "the command client": client})
+    # The floor: a request that the door turns away unread. Then ours with the caches still warm.
+    compare(
+        "harmless", {" ".join(PEER): theirs, "HTTP, turned away": posting(entry | {"headers": {}})}
+    )
+    compare(
+        "harmless", {"HTTP, turned away": posting(entry | {"headers": {}}), "HTTP": posting(entry)}
+    )
     launch.stop(home)
 
 
@@ -93,11 +87,23 @@ def posting(handler):
     return call
 
 
-def report(kind, times):
-    medians = {name: statistics.median(samples) for name, samples in times.items()}
-    peer = next(iter(medians.values()))
-    for name, median in medians.items():
-        print(f"  {kind:9} {name:22} {median * 1000:7.2f} ms  {median / peer:5.3f} of the peer's")
+def compare(kind, callers):
+    """Call the two in turn, and print their medians and the second's share of the first's."""
+    times = {name: [] for name in callers}
+    for number in range(-WARM_UP, ROUNDS[kind]):
+        command = COMMANDS[kind][number % len(COMMANDS[kind])].format(abs(number))
+        body = json.dumps(payloads.bash(command, cwd=Path.cwd())).encode()
+        for name, call in callers.items():
+            started = time.perf_counter()
+            reply = call(body)
+            times[name].append(time.perf_counter() - started)
+            if name in ("HTTP", "the command client"):
+                assert (reply == b"{}") == (kind == "harmless"), (command, reply)
+    first, second = medians = [statistics.median(each[WARM_UP:]) for each in times.values()]
+    cells = (
+        f"{name:21} {median * 1000:6.2f} ms" for name, median in zip(times, medians, strict=True)
+    )
+    print(f"  {kind:9}", *cells, f"{second / first:6.3f}", sep="   ")
 
 
 if __name__ == "__main__":
