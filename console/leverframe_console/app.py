@@ -22,6 +22,7 @@ from leverframe.core.errors import LeverframeError
 from leverframe_console import themes
 from leverframe_console.attention import Attention
 from leverframe_console.commands import Keymap
+from leverframe_console.driver import Driver
 from leverframe_console.escapes import visible
 from leverframe_console.panels.board import Board
 from leverframe_console.preferences import Preferences
@@ -51,7 +52,7 @@ class Console(App[bool], inherit_bindings=False):
         self, source: Source, view: View, home: Home, settings: Path | None = None
     ) -> None:
         """`settings` is the file with the theme and keys, if not the one in `home`."""
-        super().__init__()
+        super().__init__(driver_class=Driver)
         self.view = view
         self._source = source
         self._home = home

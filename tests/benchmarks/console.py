@@ -33,13 +33,13 @@ class Empty(App):
         yield Static("Sessions")
 Empty().run()
 """
-# Each is a key, and text that only its answer paints.
-ROUNDS = {
-    "move the cursor": ("5", [("j", "Phase "), ("k", "Phase tool.call.before")]),
-    "hold or follow": ("4", [("k", "held"), ("f", "following")]),
-    "change panel": ("4", [("6", "Manifest "), ("1", "Session ")]),
-    "open or close why": ("4", [("\r", "Verdict"), ("\x03", "SUBJECT")]),
-}
+# A panel, and keys that are pressed there in turn, each with text that only its answer paints.
+ROUNDS = (
+    ("5", {"move down": ("j", "Phase "), "move up": ("k", "Phase tool.call.before")}),
+    ("4", {"hold": ("k", "held"), "follow": ("f", "following")}),
+    ("4", {"go to plugins": ("6", "Manifest "), "go to sessions": ("1", "Session ")}),
+    ("4", {"open why": ("\r", "Verdict"), "close why": ("\x1b", "SUBJECT")}),
+)
 
 
 def main():
@@ -115,10 +115,12 @@ def under_load(terminal, home, folder):
         started, first = time.monotonic(), Control(home).call("status")["last_record"]
         before_mb = resident_mb(terminal)
         print(f"  under load         {share_of_core(terminal, 5):.0%} of a core")
-        for name, (panel, keys) in ROUNDS.items():
+        for panel, keys in ROUNDS:
             terminal.send(panel)
-            times = sorted(time_key(terminal, *key) for key in keys * 20)
-            print(f"  {name:18} median {statistics.median(times):.0f} ms, worst {times[-1]:.0f} ms")
+            rounds = [[time_key(terminal, *key) for key in keys.values()] for _ in range(20)]
+            for name, times in zip(keys, zip(*rounds, strict=True), strict=True):
+                median, worst = statistics.median(times), max(times)
+                print(f"  {name:18} median {median:.0f} ms, worst {worst:.0f} ms")
         drain(terminal, 15)
         count = Control(home).call("status")["last_record"] - first
         print(f"  memory             {before_mb:.0f} MB, then {resident_mb(terminal):.0f} MB")

@@ -31,7 +31,7 @@ class Terminal:
         os.close(self._line)
 
     def send(self, keys):
-        os.write(self._line, keys.encode())
+        os.write(self._line, os.fsencode(keys))
 
     def read(self, timeout_s=0.05):
         if select.select([self._line], [], [], timeout_s)[0]:

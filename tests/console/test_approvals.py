@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from leverframe.core.approvals import Fate
 from leverframe_console.dialogs import request
 from tests.console.rig import console
 from tests.support import payloads
@@ -121,6 +122,19 @@ async def test_an_edit_is_a_diff_and_a_long_file_can_be_read_to_its_end(served):
             await operator.sees(*shown)
             await operator.press("d")
             await call
+
+
+async def test_a_request_that_expires_under_its_dialog_cannot_be_allowed(served, hold):
+    async with console(served.home) as operator:
+        call = hold()
+        await operator.review()
+        served.kernel.holds.settle(operator.view.queue[0]["id"], Fate.EXPIRED)
+        await operator.sees("No longer waiting")
+        await operator.press("r", "escape")
+        await operator.sees("has expired")
+
+        assert (await call).decision == "ask"
+        assert operator.view.status["grants"] == []
 
 
 async def test_no_toast_covers_the_answers(served, hold):

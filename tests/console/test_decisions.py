@@ -30,6 +30,7 @@ async def test_why_shows_each_hook_its_patch_its_failure_and_the_order(served):
 
         await operator.sees("shout: Louder.", "! error", "ValueError: no luck", "Traceback")
         await operator.sees("The chain had already stopped.", "gates run last")
+        assert "pii/hold" not in operator.screen
         await operator.sees("Patch to args.command  by loud", "- quiet", "+ forbidden LOUD")
         await operator.sees("claude was told: deny", "The agent was told")
         await operator.press("y")

@@ -68,7 +68,8 @@ def test_it_runs_in_a_terminal_and_leaves_nothing_behind(scratch, home, ending):
             terminal.wait_for(") Leverframe\x1b\\")
             terminal.send("i\r")
             terminal.wait_for("Review: pr-notes")
-            terminal.send("\x03q")
+            # The middle key is a Latin-1 keyboard's.
+            terminal.send("\x03\udce9q")
             assert terminal.wait_for_exit() == 0
             assert b"\x1b[23;2t" in terminal.output
         else:

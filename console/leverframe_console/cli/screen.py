@@ -42,6 +42,8 @@ def _load_app() -> None:
     gc.disable()
     # A key's answer waits for the next frame. No frame is drawn unless something has changed.
     os.environ.setdefault("TEXTUAL_FPS", "120")
+    # In milliseconds: how long an escape waits to see whether it starts another key's code.
+    os.environ.setdefault("ESCDELAY", "20")
     importlib.import_module("leverframe_console.app")
 
 

@@ -15,6 +15,8 @@ from leverframe_console.widgets.status_line import StatusLine
 
 class Reader(Dialog[None]):
     BINDINGS = bindings("page")
+    # It looks the same at any height, and a breakpoint would style and paint it a second time.
+    VERTICAL_BREAKPOINTS = []
 
     def __init__(self, view: View, title: str, page: Page, data: object = None) -> None:
         """`data` is what the copy key takes."""

@@ -159,15 +159,19 @@ def _waterfall(runs: Sequence[HookRun], width: int) -> Rows:
 
 
 def _order(view: View, runs: Sequence[HookRun], width: int) -> Rows:
-    """A reason is about the next hook of the phase, so those that sat this event out are listed."""
+    """A reason is about the next hook, so one that sat this event out is listed if it adds any."""
     involved = {Target(run["plugin"], run["phase"], run["hook"]) for run in runs}
     for phase in dict.fromkeys(run["phase"] for run in runs):
         chain = view.hooks(Target(phase=phase))
         places = [place for place, hook in enumerate(chain) if target_of(hook) in involved]
+        last_reason = ""
         for hook in chain[places[0] : places[-1]] if places else ():
+            if target_of(hook) not in involved and hook["why_before_next"] == last_reason:
+                continue
+            last_reason = hook["why_before_next"]
             name = fitted(plain(f"  {hook['plugin']}/{hook['hook']}"), _name_width(width))
             absent = "" if target_of(hook) in involved else " (not called for this event)"
-            reason = (hook["why_before_next"] + absent, "dim")
+            reason = (last_reason + absent, "dim")
             yield from wrapped(width, reason, lead=f"{name.plain} ")
 
 

@@ -17,7 +17,7 @@ Row = TypeVar("Row")
 Cell = Part | list[Part]
 _Parts = tuple[Part, ...]
 _WIDEST_FIT = 22
-_ROOMY = 3
+_ROOMY = 2
 """With this many cells to spare for each column, the gaps double."""
 
 

@@ -68,5 +68,6 @@ class Holds:
         approval = self.get(id)
         approval.fate, approval.message = fate, message
         self._waiting[id][1].set()
-        text = f"Request {id} was {fate}" + (f": {message}" if message else "")
+        how = "has expired" if fate is Fate.EXPIRED else f"was {fate}"
+        text = f"Request {id} {how}" + (f": {message}" if message else "")
         self._recorder.note("approval", text, approval.session, approval=id, fate=fate)
