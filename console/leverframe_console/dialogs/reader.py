@@ -7,9 +7,10 @@ from textual.widget import Widget
 
 from leverframe_console.commands import bindings
 from leverframe_console.dialogs.dialog import Dialog
+from leverframe_console.text import plain
 from leverframe_console.view import View
 from leverframe_console.widgets.hints import Hint
-from leverframe_console.widgets.pager import Page
+from leverframe_console.widgets.pager import Page, Pager
 from leverframe_console.widgets.status_line import StatusLine
 
 
@@ -20,15 +21,19 @@ class Reader(Dialog[None]):
 
     def __init__(self, view: View, title: str, page: Page, data: object = None) -> None:
         """`data` is what the copy key takes."""
-        super().__init__(view, title, page)
+        super().__init__(view, title)
         self._data = data
+        self._status = StatusLine(view)
+        self._pager = Pager(page)
+        self._pager.title = plain(title)
 
     def compose(self) -> ComposeResult:
-        yield StatusLine(self.view)
-        yield from super().compose()
+        """With no box around the pager, since each layer is painted whole."""
+        self._hints.show(self.hints())
+        yield from (self._status, self._pager, self._hints)
 
     def show_status(self) -> None:
-        self.query_one(StatusLine).redraw()
+        self._status.redraw()
 
     def hints(self) -> list[Hint]:
         return [*([] if self._data is None else [self.hint("page.copy")]), *super().hints()]
