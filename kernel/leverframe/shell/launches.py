@@ -14,7 +14,7 @@ from leverframe.shell.wrappers import INTERPRETERS, WRAPPERS, Wrapper
 _VERSIONED = re.compile(r"(python|pypy|pip|php|ruby|perl)[\d.]+")
 _GNU = {"grm", "gfind", "gsed", "gxargs", "gtimeout", "gtar", "gcp", "gmv", "gshred", "gdd"}
 _SETTING = re.compile(r"[A-Za-z_]\w*=")
-_AWK_SYSTEM = re.compile(r'\bsystem *+\( *+"((?:[^"\\]++|\\.)*+)" *+(\))?')
+_AWK_SYSTEM = re.compile(r'\bsystem *+\( *+"((?:[^"\\]++|\\.|(?!))*+)" *+(\))?')
 _XARGS = "-I -J -n -P -L -d -s -a -E -j --max-args --max-procs --delimiter --arg-file --jobs"
 _PHRASES = {
     first: sorted((each for each in WRAPPERS if each[0] == first), key=len, reverse=True)

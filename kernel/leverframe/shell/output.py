@@ -12,7 +12,7 @@ from leverframe.shell.words import SOMETHING, Word, absolute, join, pattern, une
 
 _PLACEHOLDER = re.compile(r"%[-+ #0-9.]{0,9}[a-zA-Z]")
 _ECHO_OPTION = re.compile(r"-[neE]+")
-_PLAIN_NAME = re.compile(r"/?((?:[\w.-]|\\\.)++)(\$)?")
+_PLAIN_NAME = re.compile(r"/?((?:[\w.-]|\\\.|(?!))++)(\$)?")
 _MAX_PRINTF = 16 << 20
 # These print some of their input's lines, so the input covers their output.
 _FILTERS = {"grep", "egrep", "rg", "sort", "uniq", "head", "tail", "tee", "tac", "shuf"}

@@ -20,8 +20,8 @@ from leverframe.shell.syntax import (
 from leverframe.shell.tokens import TokenReader
 
 _END = r"(?=[ \t\n;&|()<>]|\Z)"
-_BLANK = re.compile(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*+)?")
-_BLANK_LINES = re.compile(r"(?:[ \t\n]++|\\\n|#[^\n]*+)*+")
+_BLANK = re.compile(r"(?:[ \t]++|\\\n|(?!))*+(?:#[^\n]*+)?")
+_BLANK_LINES = re.compile(r"(?:[ \t\n]++|\\\n|#[^\n]*+|(?!))*+")
 _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|\||;|&(?!>)")
 _KEYWORD = re.compile(
     r"[()]|(?:if|then|elif|else|fi|while|until|do|done|for|select|case|esac|[{}!]|\[\["
@@ -33,7 +33,7 @@ _FUNCTION = re.compile(
 _REDIRECTION = re.compile(r"(\d*+|\{\w++\})(<<<|<<-|<<|<>|<&|>&|>>|>\||&>>|&>|[<>](?!\())")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*+)(\[[^]\s$`]*+\])?(\+?)=(\()?", re.A)
 # Most arguments need no reading piece by piece. One that touches `<` or `>` may be a descriptor.
-_PLAIN_WORDS = re.compile(r"(?:[ \t]++[\w./=:,+@%*-]++(?![^ \t\n;&|)])){1,1000}+", re.A)
+_PLAIN_WORDS = re.compile(r"(?:[ \t]++[\w./=:,+@%*-]++(?![^ \t\n;&|)])|(?!)){1,1000}+", re.A)
 _IN = re.compile(f"in{_END}")
 _ESAC = re.compile(f"esac{_END}")
 _TEST_END = re.compile(rf"\]\]{_END}")

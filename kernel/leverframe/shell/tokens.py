@@ -19,10 +19,10 @@ from leverframe.shell.words import unescape
 _BARE = re.compile(r"""[^ \t\n|&;()<>'"\\$`]+""")
 _IN_BRACES = re.compile(r"""[^}'"\\$`]+""")
 _IN_QUOTED_DEFAULT = re.compile(r"""[^}"\\$`]+""")
-_IN_QUOTES = re.compile(r"""(?:[^"\\$`]++|\\[^"\\$`\n])++""")
-_IN_HEREDOC = re.compile(r"(?:[^\\$`]++|\\[^\\$`\n])++")
-_ANSI_C = re.compile(r"\$'((?:[^'\\]++|\\.)*+)'", re.S)
-_BACKTICKS = re.compile(r"`((?:[^`\\]++|\\.)*+)`", re.S)
+_IN_QUOTES = re.compile(r"""(?:[^"\\$`]++|\\[^"\\$`\n]|(?!))++""")
+_IN_HEREDOC = re.compile(r"(?:[^\\$`]++|\\[^\\$`\n]|(?!))++")
+_ANSI_C = re.compile(r"\$'((?:[^'\\]++|\\.|(?!))*+)'", re.S)
+_BACKTICKS = re.compile(r"`((?:[^`\\]++|\\.|(?!))*+)`", re.S)
 _NAME = re.compile(r"\$([A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-])")
 _BRACED = re.compile(
     r"\$\{([#!](?!\}))?(\w+|[@*#?$!-])?(?:\[([^]$`]*)\])?(:?[-=+?]|##?|%%?|//?)?", re.A

@@ -101,7 +101,7 @@ def _path_regex(pattern: str, home: str, project: str) -> re.Pattern[str]:
         base, pattern = re.escape(project) + "/", pattern.removeprefix("./")
     else:
         # In the project, the folders above it have no say.
-        base = f"(?:{re.escape(project)}/)?+(?:.*/)?"
+        base = f"(?:{re.escape(project)}/|(?!))?+(?:.*/)?"
     # A folder stands for all that is in it, and `folder/**` for the folder too.
     parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.removesuffix("/**"))
     rest = "".join(_PATH_WILDCARDS.get(part) or re.escape(part) for part in parts)

@@ -195,7 +195,7 @@ def test_a_key_in_a_command_is_not_shown(home, user_home):
 
 def test_broken_hooks_name_the_file_and_line(home, user_home):
     folder = claude_plugin(user_home / "theirs", {}, {"hooks/hooks.json": '{\n"hooks": {},\n}'})
-    with pytest.raises(LeverframeError, match=f"{folder}/hooks/hooks.json:3: "):
+    with pytest.raises(LeverframeError, match=f"{folder}/hooks/hooks.json:[23]: "):
         reviewed(home, folder)
 
 

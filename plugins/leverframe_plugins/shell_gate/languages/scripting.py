@@ -11,14 +11,15 @@ from leverframe.shell import SOMETHING, Budget
 from .calls import MAX_VALUE, Call, Value, meaning_of
 
 _MAX_TOKENS = 200
-_STRING = "|".join(rf"{quote}(?:[^{quote}\\]++|\\.)*+{quote}?" for quote in "'\"`")
-_CODE = rf"{_STRING}|[$\w]++(?:(?:\.|::|->)[A-Za-z_$]\w*+)*+|[^ \t]"
+_STRING = "|".join(rf"{quote}(?:[^{quote}\\]++|\\.|(?!))*+{quote}?" for quote in "'\"`")
+_CODE = rf"{_STRING}|[$\w]++(?:(?:\.|::|->)[A-Za-z_$]\w*+|(?!))*+|[^ \t]"
 # As in `s/old/new/`, which is text however much it looks like code.
 _PERL_PATTERN = "|".join(
-    rf"(?:s|tr|y){mark}(?:(?:[^{mark}\\]++|\\.)*+{mark}?){{2}}" for mark in ("/", "#", r"\|", "!")
+    rf"(?:s|tr|y){mark}(?:(?:[^{mark}\\]++|\\.|(?!))*+{mark}?){{2}}"
+    for mark in ("/", "#", r"\|", "!")
 )
 _TOKENS = {
-    "javascript": re.compile(rf"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|{_CODE}", re.S),
+    "javascript": re.compile(rf"//[^\n]*+|/\*(?:[^*]++|\*(?!/)|(?!))*+(?:\*/)?|{_CODE}", re.S),
     "perl": re.compile(rf"#[^\n]*+|{_PERL_PATTERN}|{_CODE}", re.S),
     "other": re.compile(rf"#[^\n]*+|{_CODE}", re.S),
 }

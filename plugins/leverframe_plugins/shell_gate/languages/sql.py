@@ -6,7 +6,9 @@ from .. import names
 
 INCLUDE = re.compile(r"(?:\\ir?|\.read|source)\s+\S")
 
-_INERT = re.compile(r"--[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|'(?:[^'\\]++|\\.?)*+'?", re.S)
+_INERT = re.compile(
+    r"--[^\n]*+|/\*(?:[^*]++|\*(?!/)|(?!))*+(?:\*/)?|'(?:[^'\\]++|\\.?|(?!))*+'?", re.S
+)
 _TEMPORARY = re.compile(r"create temp\w* table (\w+)")
 _GENERATED = re.compile(r"'(?:drop table|truncate|delete from) ", re.I)
 _QUOTED_NAME = re.compile(r'"([^"]*+)"')
@@ -27,7 +29,7 @@ _WHOLE_TABLE = re.compile(
 _NARROWED = re.compile(
     r"\b(?:where|limit|using|join)\b(?! (?:1 ?= ?1|true|1|\w+ is not null|id > 0)$)"
 )
-_STRINGS = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?|#[^\n]*+""")
+_STRINGS = re.compile(r"""'(?:[^'\\\n]++|\\.|(?!))*+'?|"(?:[^"\\\n]++|\\.|(?!))*+"?|#[^\n]*+""")
 _IN_CODE = re.compile(
     r"(?:\.|::|->)(?:(dropDatabase|drop_database|dropCollection|drop_collection|drop_all|dropAllTables"
     r"|flushall|flushdb|flushAll|flushDb|(?<=::)truncate)\s*\(|(drop)\(\s*\)"
