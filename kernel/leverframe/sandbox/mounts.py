@@ -22,9 +22,9 @@ def possible() -> bool:
         try:
             unshare()
             _freeze(_clone("/"))
-        except OSError:
+            os._exit(0)
+        finally:
             os._exit(1)
-        os._exit(0)
     return os.waitpid(child, 0)[1] == 0
 
 
