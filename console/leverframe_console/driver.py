@@ -1,8 +1,10 @@
 """Textual's terminal driver, with a quicker ear for the escape key."""
 
 import codecs
+import contextlib
 import os
 import select
+import signal
 
 from textual import constants
 from textual._xterm_parser import XTermParser
@@ -23,7 +25,14 @@ class Driver(LinuxDriver):
         wait_s = _IDLE_S
         while not self.exit_event.is_set():
             ready, _, _ = select.select([self.fileno], [], [], wait_s)
-            text = decoder.decode(os.read(self.fileno, 4096)) if ready else ""
+            text = decoder.decode(self._read()) if ready else ""
             for message in parser.feed(text) if text else parser.tick():
                 self.process_message(message)
             wait_s = constants.ESCAPE_DELAY if ready else _IDLE_S
+
+    def _read(self) -> bytes:
+        """A terminal can close with no SIGHUP, as under make. Calls must not be held for it."""
+        with contextlib.suppress(OSError):
+            if data := os.read(self.fileno, 4096):
+                return data
+        os._exit(128 + signal.SIGHUP)

@@ -89,5 +89,6 @@ async def console(home, size=(120, 36), read_only=False):
     view = View(await asyncio.to_thread(control.call, "status"), read_only=read_only)
     app = Console(KernelSource(control, attends=not read_only), view, home)
     async with app.run_test(size=size, notifications=True) as pilot:
-        await until(lambda: app.tracker.attached)
-        yield Operator(app, pilot)
+        operator = Operator(app, pilot)
+        await until(lambda: app.tracker.attached and operator.screen.strip())
+        yield operator
