@@ -119,19 +119,6 @@ class Decision(Record, DecisionBody):
     """One host event and its answer."""
 
 
-class Observation(Record):
-    """An observer's result, which comes after the decision that it saw."""
-
-    decision: int
-    run: HookRun
-
-
-class Note(Record):
-    """A record of any other kind. `text` says what happened; further fields depend on the kind."""
-
-    text: str
-
-
 class Found(TypedDict):
     """One step of a search. A step is short, so it may find nothing although there is more."""
 
