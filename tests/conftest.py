@@ -6,8 +6,11 @@ import pytest
 from leverframe.client import launch
 from leverframe.client.home import Home
 from tests.support.bench import Bench
+from tests.support.plugins import trust, write_plugin
 
-pytest_plugins = ["tests.support.claude"]
+pytest_plugins = [
+    "tests.support.claude",
+]
 
 # Package managers need their own settings and caches; nothing else may see the real environment.
 REAL_ENVIRONMENT = dict(os.environ)
@@ -64,3 +67,17 @@ async def bench(home, user_home):
     (user_home / "work").mkdir()
     async with Bench(home, user_home / "work") as bench:
         yield bench
+
+
+@pytest.fixture
+def policy(home):
+    """Install a plugin with one hook, whose body sees `event` and `ctx`."""
+    folders = []
+
+    def add(name, phase, effect, body, **top):
+        hooks = [{"name": "run", "phase": phase, "effect": effect}]
+        source = f"def run(event, ctx):\n    {body}\n"
+        folders.append(write_plugin(home.config.parent / name, hooks, source, **top))
+        trust(home, *folders)
+
+    return add

@@ -1,15 +1,18 @@
 """The tables in the docs that come from the code. `python -m tests.reference` rewrites them."""
 
 import re
+import textwrap
 from pathlib import Path
 
 from leverframe.core.phases import PHASES
-from leverframe.hosts.claude.events import REGISTERED
+from leverframe.hosts.known import ADAPTERS
+from leverframe.hosts.profile import ABILITIES
 from leverframe_console.commands import COMMANDS, Keymap
 
 DOCS = Path(__file__).parents[1] / "docs"
+PROFILES = {name: adapter.profile for name, adapter in ADAPTERS.items()}
 _ACTS = ("inject", "modify", "approve", "ask", "skip", "deny", "abort")
-_BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_BLOCK = re.compile(r"(<!-- generated: ([\w -]+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def phases():
@@ -39,12 +42,27 @@ def fields():
             )
 
 
-def claude():
+def hosts():
+    yield "Host", "Tested with", *(ability.capitalize() for ability in ABILITIES)
+    for profile in PROFILES.values():
+        cells = (
+            ("yes" if profile.able_to(ability) else "no", profile.limits.get(ability))
+            for ability in ABILITIES
+        )
+        yield profile.title, profile.version, *(": ".join(filter(None, cell)) for cell in cells)
+
+
+def events(host):
     yield "Event", "Phase", "A reply can", "With no answer"
-    for name, event in REGISTERED.items():
+    for name, event in PROFILES[host].events.items():
         if event.phase != "host.other":
             can = ", ".join(act for act in ("contribute", *_ACTS) if act in event.can)
             yield f"`{name}`", f"`{event.phase}`", can, event.missed
+
+
+def blind_spots(host):
+    style = {"initial_indent": "- ", "subsequent_indent": "  ", "break_on_hyphens": False}
+    return "".join(f"{textwrap.fill(spot, 100, **style)}\n" for spot in PROFILES[host].blind_spots)
 
 
 def keys():
@@ -54,15 +72,21 @@ def keys():
         yield f"`{command.id}`", labels, command.title, command.shell and f"`{command.shell}`"
 
 
-def regenerated(text):
-    def table(block):
-        head, *rows = globals()[block[2]]()
-        lines = (f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))
-        return block[1] + "".join(lines) + block[3]
+def _table(head, *rows):
+    return "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))
 
-    return _BLOCK.sub(table, text)
+
+def regenerated(text):
+    """A block names a function above and its arguments. That gives text, or a table's rows."""
+
+    def fill(block):
+        name, *arguments = block[2].split()
+        made = globals()[name](*arguments)
+        return block[1] + (made if isinstance(made, str) else _table(*made)) + block[3]
+
+    return _BLOCK.sub(fill, text)
 
 
 if __name__ == "__main__":
-    for page in DOCS.glob("*.md"):
+    for page in DOCS.rglob("*.md"):
         page.write_text(regenerated(page.read_text()))

@@ -6,7 +6,7 @@ from leverframe.config.document import Document
 from leverframe.config.settings import Settings
 from tests.reference import DOCS, regenerated
 
-PAGES = sorted([*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")])
+PAGES = sorted([*DOCS.rglob("*.md"), *DOCS.parent.glob("*.md")])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

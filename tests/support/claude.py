@@ -5,53 +5,34 @@ import os
 import signal
 import subprocess
 import threading
-from dataclasses import dataclass
 
 import pytest
 
-from tests.support.model import ScriptedModel
-from tests.support.offline import Offline
+from leverframe.hosts.claude.events import PROFILE
+from tests.support.model import ScriptedModel, shell
 from tests.support.process import LEVERFRAME
-from tests.support.tools import npm_package, unavailable
+from tests.support.program import Played, Program
+from tests.support.tools import npm_package
 
-VERSION = "2.1.358"
+VERSION = PROFILE.version
 OLD_VERSION = "2.1.294"
 """The last one that cannot fail closed over HTTP."""
 _HEADLESS = ("-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json")
 
 
-@dataclass
-class Played:
-    told: list[str]
-    """What was new in each of the main agent's model requests."""
-    requests: list[str]
-    output: str
-    errors: str
-    status: int
+class Claude(Program):
+    name = "claude"
 
-
-class Claude:
     def __init__(self, offline, project, user_home):
-        self.offline = offline
-        self.project = project
-        self.model = ScriptedModel(offline.listener)
-        (scratch := user_home / "tmp").mkdir()
-        self.env = {
-            **{name: os.environ[name] for name in ("HOME", "PATH", "LANG")},
-            **dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"), str(scratch)),
-            "SHELL": "/bin/bash",
+        super().__init__(offline, project, user_home, ScriptedModel(offline.listener))
+        self.env |= {
+            "CLAUDE_CODE_TMPDIR": self.env["TMPDIR"],
             "ANTHROPIC_API_KEY": "dummy-key",
             "ANTHROPIC_BASE_URL": self.model.url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
 
-    def leverframe(self, *arguments, status=0):
-        """Run the command inside the namespace, where any kernel that it starts must be."""
-        argv = self.offline.argv(LEVERFRAME, *arguments)
-        options = {"env": self.env, "cwd": self.project, "capture_output": True, "text": True}
-        done = subprocess.run(argv, input="", timeout=120, **options)
-        assert done.returncode == status, done.stdout + done.stderr
-        return done
+    shell = staticmethod(shell)
 
     def play(self, *steps, prompts=("go",), subagents=None, allow="Bash", flags=(), run=False):
         """One headless session. With `run`, it is started by `leverframe run claude`."""
@@ -99,12 +80,5 @@ def claude(request, project, user_home, installer_env):
     program = min(modules.glob("@anthropic-ai/claude-code-*/claude"))
     (user_home / "bin/claude").unlink()
     (user_home / "bin/claude").symlink_to(program)
-    try:
-        offline = Offline()
-    except OSError as error:
-        unavailable(f"Claude Code needs a loopback-only network: {error}", installer_env)
-    rig = Claude(offline, project, user_home)
-    yield rig
-    rig.model.shutdown()
-    rig.model.server_close()
-    offline.close()
+    with Claude.offline_in(project, user_home, installer_env) as rig:
+        yield rig

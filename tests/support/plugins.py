@@ -23,3 +23,7 @@ def trust(home, *folders, extra=""):
     home.prepare()
     listed = toml({"trusted_plugins": [str(folder) for folder in folders]})
     home.config.write_text(listed + textwrap.dedent(extra))
+
+
+def on(word, verdict):
+    return f"return {verdict} if {word!r} in event.subject else None"

@@ -1,7 +1,7 @@
 """How a host's tool maps to the neutral `ToolCall`."""
 
 import os.path
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,6 +15,10 @@ def expand_home(path: str) -> str:
     return os.path.expanduser(path) if path.partition("/")[0] == "~" else path
 
 
+def _absolute(path: str, cwd: str) -> str:
+    return os.path.normpath(os.path.join(cwd, expand_home(path)))
+
+
 def _json_type(value: object) -> type:
     return float if type(value) is int else type(value)
 
@@ -26,11 +30,17 @@ class ToolShape:
     """The argument that holds shell text."""
     path: str = ""
     """The argument that holds a path."""
+    names_paths: Callable[[Mapping[str, Any]], Iterable[str]] | None = None
+    """Finds the paths of a tool that has several, such as those in a patch."""
+    folder: str = ""
+    """The argument that holds the folder to run in, if that can differ from the session's."""
     required: Mapping[str, type] = field(default_factory=dict)
     optional: Mapping[str, type] = field(default_factory=dict)
 
     def call(self, name: str, args: Mapping[str, Any], cwd: str, **fields: Any) -> ToolCall:
         """The neutral form of a call."""
+        if self.folder and isinstance(folder := args.get(self.folder), str):
+            cwd = _absolute(folder, cwd)
         command, paths = self._targets(args, cwd)
         return ToolCall(
             kind=self.kind, name=name, args=args, command=command, paths=paths, cwd=cwd, **fields
@@ -48,6 +58,8 @@ class ToolShape:
 
     def problem(self, original: ToolCall, patched: ToolCall) -> str | None:
         """How the patches broke the tool's schema, if they did."""
+        if self.folder and patched.args.get(self.folder) != original.args.get(self.folder):
+            return f"`{self.folder}` cannot be changed"
         for key in self.required:
             if key in original.args and key not in patched.args:
                 return f"`{key}` is required"
@@ -60,13 +72,10 @@ class ToolShape:
 
     def _targets(self, args: Mapping[str, Any], cwd: str) -> tuple[str, tuple[str, ...]]:
         command = args.get(self.command) if self.command else None
-        path = args.get(self.path, ".") if self.path else None
-        return (
-            command if isinstance(command, str) else "",
-            (os.path.normpath(os.path.join(cwd, expand_home(path))),)
-            if isinstance(path, str)
-            else (),
-        )
+        named = [args.get(self.path, ".")] if self.path else []
+        named += self.names_paths(args) if self.names_paths else ()
+        paths = (_absolute(path, cwd) for path in named if isinstance(path, str))
+        return command if isinstance(command, str) else "", tuple(dict.fromkeys(paths))
 
 
 UNKNOWN_TOOL = ToolShape("other")

@@ -1,10 +1,8 @@
 """What the workers of installed plugins are given: their folders, limits and variables."""
 
-import contextlib
 import hashlib
-import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from leverframe.client.door import HookDoor
@@ -14,7 +12,7 @@ from leverframe.config.settings import WorkerSettings
 from leverframe.core.secrets import Detector
 from leverframe.engine.handlers.runner import HandlerRunner
 from leverframe.engine.roster import bundled_folder
-from leverframe.hosts.claude.blockers import user_settings
+from leverframe.hosts.known import CONNECTORS
 from leverframe.plugins.claude.manifest import HandlerManifest
 from leverframe.plugins.files import Seal
 from leverframe.plugins.manifest import Manifest
@@ -80,13 +78,9 @@ class Housing:
     def _preserve(self) -> Preserve:
         home = self._home
         code = (bundled_folder(), *self.unreviewed)
+        tokens = (file for host in CONNECTORS.values() for file in host.files_with_the_token(home))
         return Preserve(
-            hidden=tuple(map(str, (home.state, home.config, *self._files_with_the_token()))),
+            hidden=tuple(map(str, (home.state, home.config, *tokens))),
             frozen=tuple(map(str, (home.config.parent, SYSTEM_POLICY.parent, *code))),
             port=HookDoor.of(home).port,
         )
-
-    def _files_with_the_token(self) -> Iterator[str | Path]:
-        yield user_settings()
-        with contextlib.suppress(OSError, ValueError):
-            yield from json.loads((self._home.state / "claude.json").read_bytes())

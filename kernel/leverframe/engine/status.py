@@ -23,7 +23,7 @@ from leverframe.plugins.risk import assess
 from leverframe.sandbox import why_unenforced
 
 _FIRED = {
-    host: {raised for phase in adapter.phases for raised in phases_raised(phase)}
+    host: {raised for phase in adapter.profile.phases for raised in phases_raised(phase)}
     for host, adapter in ADAPTERS.items()
 }
 

@@ -6,12 +6,12 @@ from typing import Any, Protocol
 from leverframe.core.arrival import Arrival
 from leverframe.core.ruling import Ruling
 from leverframe.core.usage import Reading
+from leverframe.hosts.profile import Profile
 
 
 class Adapter(Protocol):
     @property
-    def phases(self) -> frozenset[str]:
-        """The phases that the host's events begin with."""
+    def profile(self) -> Profile: ...
 
     def decode(self, payload: Mapping[str, Any], hints: Mapping[str, str]) -> Arrival:
         """Raises `BadRequestError` if the event cannot be judged. Unknown parts are kept."""

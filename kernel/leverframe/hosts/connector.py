@@ -1,6 +1,6 @@
 """What the command line needs in order to put a host under supervision."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -22,6 +22,9 @@ class Connector(Protocol):
     def is_installed(self) -> bool: ...
 
     def is_connected(self) -> bool: ...
+
+    def files_with_the_token(self, home: Home) -> Iterable[str | Path]:
+        """Files outside the state folder that hold the hook token. Plugins cannot read them."""
 
     def connect(self, home: Home) -> Iterator[Finding]:
         """Add the hooks to the user's settings, and say how that went."""

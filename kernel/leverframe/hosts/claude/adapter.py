@@ -8,11 +8,11 @@ from leverframe.core.usage import Reading
 from leverframe.hosts.claude import transcript
 from leverframe.hosts.claude.decode import decode
 from leverframe.hosts.claude.encode import refusal_of, reply_to
-from leverframe.hosts.claude.events import REGISTERED
+from leverframe.hosts.claude.events import PROFILE
 
 
 class ClaudeCode:
-    phases = frozenset({*(event.phase for event in REGISTERED.values()), "context.compact.after"})
+    profile = PROFILE
     decode = staticmethod(decode)
     encode = staticmethod(reply_to)
 

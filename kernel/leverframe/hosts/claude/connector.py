@@ -1,5 +1,7 @@
 """Claude Code, as the command line sees it."""
 
+import contextlib
+import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +23,11 @@ class ClaudeConnector:
 
     def is_connected(self) -> bool:
         return connect.is_connected(user_settings())
+
+    def files_with_the_token(self, home: Home) -> Iterator[str | Path]:
+        yield user_settings()
+        with contextlib.suppress(OSError, ValueError):
+            yield from json.loads((home.state / "claude.json").read_bytes())
 
     def connect(self, home: Home) -> Iterator[Finding]:
         version, path = installed_version(), user_settings()

@@ -12,9 +12,10 @@ from leverframe.core.errors import BadRequestError
 from leverframe.core.phases import PHASES
 from leverframe.core.values import FrozenDict, strings
 from leverframe.hosts.claude.blockers import blockers_in
-from leverframe.hosts.claude.events import EVENTS, MODES_THAT_ASK, OTHER, RELAYED, HostEvent
+from leverframe.hosts.claude.events import COMPACTED, EVENTS, MODES_THAT_ASK, RELAYED
 from leverframe.hosts.claude.prefix import command_in
 from leverframe.hosts.claude.tools import media_of, saved_path, shape_of, text_of
+from leverframe.hosts.profile import OTHER, HostEvent
 
 T = TypeVar("T")
 
@@ -73,7 +74,7 @@ def decode(payload: Mapping[str, Any], hints: Mapping[str, str]) -> Arrival:
 
 def _row(name: str, payload: Mapping[str, Any]) -> HostEvent:
     if name == "SessionStart" and payload.get("source") == "compact":
-        return HostEvent("context.compact.after", EVENTS[name].can)
+        return COMPACTED
     if name == "SubagentStop" and payload.get("agent_type") == "":
         return OTHER  # Compaction ends with one, though no subagent started.
     return RELAYED if name == relay.EVENT else EVENTS.get(name, OTHER)

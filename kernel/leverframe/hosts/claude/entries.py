@@ -8,7 +8,8 @@ from typing import Any
 
 from leverframe.client.door import HookDoor
 from leverframe.client.home import Home
-from leverframe.hosts.claude.events import REGISTERED, HostEvent
+from leverframe.hosts.claude.events import REGISTERED
+from leverframe.hosts.profile import HostEvent
 
 Handler = dict[str, Any]
 Version = tuple[int, ...]

@@ -1,37 +1,19 @@
 """Claude Code's hook events: the phase of each, what a reply can do, and how it is registered."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
 
-from leverframe.core.verdicts import Act
+from leverframe.hosts.profile import OTHER, HostEvent, Profile, can
 
+_CONTEXT = can("contribute")
+_STEER = can("contribute", "inject")
+_PROMPT = can("contribute", "deny", "abort")
+_FINISH = can("inject", "abort")
+_REFUSE = can("skip", "deny", "abort")
 
-@dataclass(frozen=True)
-class HostEvent:
-    phase: str
-    can: frozenset[Act] = frozenset()
-    missed: Literal["goes on", "blocks"] = "goes on"
-    """What happens when the kernel gives no answer."""
-    starts_kernel: bool = False
-    """Such an event goes through the command client."""
-    text: str = ""
-    """The payload field that says what it is about."""
-
-
-def _can(*acts: Act) -> frozenset[Act]:
-    return frozenset(acts)
-
-
-_CONTEXT = _can("contribute")
-_STEER = _can("contribute", "inject")
-_PROMPT = _can("contribute", "deny", "abort")
-_FINISH = _can("inject", "abort")
-_REFUSE = _can("skip", "deny", "abort")
-
-OTHER = HostEvent("host.other")
-RELAYED = HostEvent("tool.result.before", _can("modify"))
+RELAYED = HostEvent("tool.result.before", can("modify"))
 """Output that our shell prefix asks about before Claude Code gets it."""
+COMPACTED = HostEvent("context.compact.after", _CONTEXT)
+"""The SessionStart that follows a compaction."""
 EVENTS: Mapping[str, HostEvent] = {
     # Claude Code skips HTTP hooks on these two.
     "Setup": HostEvent("setup", starts_kernel=True, text="trigger"),
@@ -47,16 +29,16 @@ EVENTS: Mapping[str, HostEvent] = {
     "PostToolBatch": HostEvent("tool.batch.after", _STEER | {"abort"}, "blocks"),
     # Only a command's output reaches the summarising request.
     "PreCompact": HostEvent(
-        "context.compact.before", _can("skip", "modify", "contribute"), "blocks", True
+        "context.compact.before", can("skip", "modify", "contribute"), "blocks", True
     ),
     "SubagentStart": HostEvent("subagent.start", _CONTEXT),
     "SubagentStop": HostEvent("subagent.stop", _FINISH),
     "TeammateIdle": HostEvent("teammate.idle", _FINISH),
     "Stop": HostEvent("run.complete.before", _FINISH),
-    "TaskCreated": HostEvent("task.created", _can("deny"), "blocks"),
-    "TaskCompleted": HostEvent("task.completed", _can("deny"), "blocks"),
+    "TaskCreated": HostEvent("task.created", can("deny"), "blocks"),
+    "TaskCompleted": HostEvent("task.completed", can("deny"), "blocks"),
     # Blocking on a missed answer would keep `disconnect` from reaching a live session.
-    "ConfigChange": HostEvent("config.change", _can("deny")),
+    "ConfigChange": HostEvent("config.change", can("deny")),
     "StopFailure": HostEvent("run.failure", text="error"),
     "Interrupt": HostEvent("run.end", text="reason"),
     "SessionEnd": HostEvent("session.end", text="reason"),
@@ -82,3 +64,21 @@ REGISTERED = {name: event for name, event in EVENTS.items() if name != "Worktree
 
 # Elsewhere an "ask" is not proven to reach a person, so it becomes a denial.
 MODES_THAT_ASK = ("default", "acceptEdits")
+
+PROFILE = Profile(
+    title="Claude Code",
+    version="2.1.358",
+    events={**REGISTERED, "SessionStart (compact)": COMPACTED},
+    blind_spots=(
+        "`disableAllHooks` in any settings file, `--bare`, `--safe-mode`, and the variables "
+        "`CLAUDE_CODE_SIMPLE` and `CLAUDE_CODE_SAFE_MODE` switch hooks off. `doctor` finds the "
+        "setting and the variables, and a change to the setting mid-session raises an alert.",
+        "A file named with `@file` in a prompt raises no tool event.",
+        "Your other hooks run beside ours and can rewrite a call after it was judged; a Claude "
+        "Code mod can overrule a denial. Either raises an alert once the result arrives.",
+        "There are no model phases. Token counts come from the transcript, which lags by about a "
+        "turn.",
+        "A result whose hook got no answer is not withheld. The turn ends there, and the model "
+        "sees the result with your next prompt.",
+    ),
+)

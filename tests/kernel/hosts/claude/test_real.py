@@ -10,28 +10,10 @@ from leverframe.client import launch
 from leverframe.client.control import Control
 from tests.support.claude import OLD_VERSION, VERSION
 from tests.support.model import SUMMARY_REQUEST, USAGE, shell, use
-from tests.support.plugins import trust, write_plugin
+from tests.support.plugins import on
 from tests.support.process import rows, wait_for
 
 both_versions = pytest.mark.parametrize("claude", [VERSION, OLD_VERSION], indirect=True)
-
-
-@pytest.fixture
-def policy(home):
-    """Install a plugin with one hook, whose body sees `event` and `ctx`."""
-    folders = []
-
-    def add(name, phase, effect, body, **top):
-        hooks = [{"name": "run", "phase": phase, "effect": effect}]
-        source = f"def run(event, ctx):\n    {body}\n"
-        folders.append(write_plugin(home.config.parent / name, hooks, source, **top))
-        trust(home, *folders)
-
-    return add
-
-
-def on(word, verdict):
-    return f"return {verdict} if {word!r} in event.subject else None"
 
 
 def task(prompt):
