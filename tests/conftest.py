@@ -27,9 +27,12 @@ def user_home(tmp_path, monkeypatch):
     """Every test gets a scratch HOME, and no variable or agent program of the real user's."""
     folder = tmp_path / "home"
     (tools := folder / "bin").mkdir(parents=True)
-    # Shadows any real one. A test that wants Claude Code replaces it with the pinned copy.
+    # These shadow any real ones. A test that wants a host replaces it with the pinned copy.
     (tools / "claude").write_text("#!/bin/sh\necho '2.1.358 (Claude Code)'\n")
     (tools / "claude").chmod(0o755)
+    for name in ("codex", "gemini", "pi", "opencode"):
+        (tools / name).write_text("#!/bin/sh\nexit 127\n")
+        (tools / name).chmod(0o755)
     for name in [name for name in os.environ if not name.startswith(_KEPT)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))

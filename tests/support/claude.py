@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from leverframe.hosts.claude.events import PROFILE
-from tests.support.model import ScriptedModel, shell
+from tests.support.model import MessagesModel, shell
 from tests.support.process import LEVERFRAME
 from tests.support.program import Played, Program
 from tests.support.tools import npm_package
@@ -24,7 +24,7 @@ class Claude(Program):
     name = "claude"
 
     def __init__(self, offline, project, user_home):
-        super().__init__(offline, project, user_home, ScriptedModel(offline.listener))
+        super().__init__(offline, project, user_home, MessagesModel(offline.listener))
         self.env |= {
             "CLAUDE_CODE_TMPDIR": self.env["TMPDIR"],
             "ANTHROPIC_API_KEY": "dummy-key",

@@ -1,4 +1,4 @@
-"""A scripted stand-in for the Messages API."""
+"""A scripted stand-in for a model's API, and its first dialect: the Messages API."""
 
 import itertools
 import json
@@ -6,6 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 USAGE = {"input_tokens": 100, "cache_read_input_tokens": 30, "output_tokens": 7}
+SUMMARY = "<summary>A summary.</summary>"
 SUMMARY_REQUEST = "Respond with TEXT ONLY"
 
 
@@ -20,9 +21,15 @@ def shell(command):
 class ScriptedModel(ThreadingHTTPServer):
     """Answers each request with the next step of a script, and "done" once that has run out.
 
-    A step is text, a `use(...)`, a list of uses, or a function that returns a step. A subagent
-    follows the script whose key is in its task.
+    A step is text, a `use(...)`, a list of uses, an HTTP error status, or a function that returns
+    a step. A subagent follows the script whose key is in its task.
+
+    A subclass speaks one API. It sets `path`, writes `stream`, and overrides the methods that
+    read a request if its API has another shape.
     """
+
+    path: str
+    """How the path of a model request ends."""
 
     def __init__(self, listener):
         super().__init__(listener.getsockname(), _Handler, bind_and_activate=False)
@@ -31,7 +38,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.usage = USAGE
         """What each answer reports. A step that is a function can change it."""
-        self._ids = itertools.count(1)
+        self.ids = itertools.count(1)
         self.script([])
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -45,26 +52,72 @@ class ScriptedModel(ThreadingHTTPServer):
     def handle_error(self, *_):
         """Hosts hang up without ceremony."""
 
-    def answer(self, request):
-        messages = request["messages"]
-        news = list(itertools.takewhile(lambda each: each["role"] != "assistant", messages[::-1]))
-        told = "\n".join(_texts([message["content"] for message in reversed(news)]))
-        self.requests.append(json.dumps(request, ensure_ascii=False))
-        if SUMMARY_REQUEST in told or not request.get("tools"):
-            step = "<summary>A summary.</summary>"
-        else:
-            key = next(key for key in self._scripts if key in json.dumps(messages[0]))
-            self.told += [] if key else [told]
-            step = next(self._scripts[key], "done")
-        step = step() if callable(step) else step
-        if isinstance(step, str):
-            return [{"type": "text", "text": step}]
-        uses = step if isinstance(step, list) else [step]
-        return [{**each, "id": f"toolu_{next(self._ids):08}"} for each in uses]
+    def stream(self, request, answer):
+        """Yield the server-sent events for an answer: text, or a list of uses with ids."""
+        raise NotImplementedError
 
-    def events(self, request):
-        blocks = self.answer(request)
-        message = {"id": f"msg_{next(self._ids):08}", "type": "message", "role": "assistant"}
+    def messages(self, request):
+        return request["messages"]
+
+    def is_from_the_model(self, message):
+        return message["role"] == "assistant"
+
+    def text_of(self, message):
+        return "\n".join(texts(message))
+
+    def task(self, request):
+        """The part of a request that tells a subagent from the main agent."""
+        return self.messages(request)[0]
+
+    def is_aside(self, request, told):
+        """Whether the host wants a title or a summary, which uses up no step."""
+        return not request.get("tools")
+
+    def answer(self, request):
+        latest = reversed(self.messages(request))
+        news = list(itertools.takewhile(lambda each: not self.is_from_the_model(each), latest))
+        told = "\n".join(map(self.text_of, reversed(news)))
+        self.requests.append(json.dumps(request, ensure_ascii=False))
+        if self.is_aside(request, told):
+            return SUMMARY
+        key = next(key for key in self._scripts if key in json.dumps(self.task(request)))
+        self.told += [] if key else [told]
+        step = next(self._scripts[key], "done")
+        step = step() if callable(step) else step
+        if isinstance(step, str | int):
+            return step
+        uses = step if isinstance(step, list) else [step]
+        return [{**each, "id": f"toolu_{next(self.ids):08}"} for each in uses]
+
+
+def sse(data, name=""):
+    """One server-sent event."""
+    return f"event: {name}\n" * bool(name) + f"data: {json.dumps(data)}\n\n"
+
+
+def texts(content):
+    if isinstance(content, str):
+        yield content
+    elif isinstance(content, list):
+        for part in content:
+            yield from texts(part)
+    else:
+        yield from texts(content.get("text") or content.get("content") or [])
+
+
+class MessagesModel(ScriptedModel):
+    path = "/v1/messages"
+
+    def is_aside(self, request, told):
+        return SUMMARY_REQUEST in told or super().is_aside(request, told)
+
+    def stream(self, request, answer):
+        for name, fields in self._events(request, answer):
+            yield sse({"type": name, **fields}, name)
+
+    def _events(self, request, answer):
+        blocks = [{"type": "text", "text": answer}] if isinstance(answer, str) else answer
+        message = {"id": f"msg_{next(self.ids):08}", "type": "message", "role": "assistant"}
         message |= {"model": request["model"], "content": [], "usage": self.usage}
         yield "message_start", {"message": message}
         for index, block in enumerate(blocks):
@@ -81,26 +134,15 @@ class ScriptedModel(ThreadingHTTPServer):
         yield "message_stop", {}
 
 
-def _texts(content):
-    if isinstance(content, str):
-        yield content
-    elif isinstance(content, list):
-        for part in content:
-            yield from _texts(part)
-    else:
-        yield from _texts(content.get("text") or content.get("content") or [])
-
-
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path.partition("?")[0] != "/v1/messages":
-            self.send_error(404)
+        path = self.path.partition("?")[0]
+        answer = self.server.answer(request) if path.endswith(self.server.path) else 404
+        if isinstance(answer, int):
+            self.send_error(answer)
             return
-        stream = "".join(
-            f"event: {name}\ndata: {json.dumps({'type': name, **fields})}\n\n"
-            for name, fields in self.server.events(request)
-        )
+        stream = "".join(self.server.stream(request, answer))
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
