@@ -7,7 +7,7 @@ import pytest
 
 from leverframe.client import hook
 
-HEAVY = {"aiohttp", "pydantic", "re2", "rich", "textual", "tree_sitter", "uvloop", "watchfiles"}
+HEAVY = {"httptools", "pydantic", "re2", "rich", "textual", "tree_sitter", "uvloop", "watchfiles"}
 
 
 def imported(*argv):

@@ -1,12 +1,13 @@
 import asyncio
 import contextlib
+import socket
 import time
 
 import pytest
-from aiohttp import web
 from textual import _wait
 
 from leverframe.server.control_door import ControlHandler
+from leverframe.server.http import serving
 from leverframe_console import tracker
 from leverframe_console.actions import desk
 from leverframe_console.app import Console
@@ -33,13 +34,10 @@ async def served(bench):
     """The bench on its control socket, with a mandatory gate and one session."""
     await bench.plugin("guard", GUARD, description="Keeps deploys in check.")
     await bench.event("UserPromptSubmit", prompt="go")
-    server = web.Server(ControlHandler(bench.kernel), handler_cancellation=True)
-    runner = web.ServerRunner(server, shutdown_timeout=0.01)
-    await runner.setup()
     with contextlib.chdir(bench.home.state):
-        await web.UnixSite(runner, bench.home.control_socket.name).start()
-    yield bench
-    await runner.cleanup()
+        listener = socket.create_server(bench.home.control_socket.name, family=socket.AF_UNIX)
+    async with serving(listener, ControlHandler(bench.kernel)):
+        yield bench
 
 
 @pytest.fixture

@@ -13,7 +13,6 @@ from leverframe.core.values import freeze
 from leverframe.engine.kernel import Kernel
 from leverframe.hosts.known import ADAPTERS
 
-MAX_REQUEST_BYTES = 64 << 20
 MAX_SESSION_ID = 256
 
 

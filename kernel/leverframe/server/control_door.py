@@ -7,16 +7,17 @@ import inspect
 import json
 import logging
 import sqlite3
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from http import HTTPStatus
 from typing import Any
 
-from aiohttp import web
 from pydantic import ConfigDict, ValidationError, validate_call
 
 from leverframe.core.errors import LeverframeError, UnconfirmedError
 from leverframe.engine.controls import Controls
 from leverframe.engine.kernel import Kernel
 from leverframe.engine.plugin_controls import PluginControls
+from leverframe.server.http import Request, Response
 
 _PAGE = 200
 # A busy kernel then sends a few large writes a second, not one for each decision.
@@ -30,28 +31,31 @@ class ControlHandler:
         self._controls = (Controls(kernel), PluginControls(kernel))
         self._command = functools.cache(self._validating)
 
-    async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
-        masked = self._kernel.journal.detector
+    async def __call__(self, request: Request) -> Response:
         try:
-            arguments = json.loads(await request.content.read())
+            if request.problem:
+                raise LeverframeError(f"The kernel refused this because {request.problem}.")
+            arguments = json.loads(request.body)
             if request.path == "/records":
-                return await self._stream(request, int(arguments["after"]), arguments["console"])
+                return Response(self._stream(int(arguments["after"]), arguments["console"]))
             result = await self._command(request.path.removeprefix("/commands/"))(**arguments)
+            return Response(self._kernel.journal.detector.masked_json(result))
         except ValidationError as invalid:
             problems = (f"{each['loc'][0]}: {each['msg']}" for each in invalid.errors())
-            return web.Response(status=400, text="; ".join(problems))
+            return self._failure(HTTPStatus.BAD_REQUEST, "; ".join(problems))
+        except UnconfirmedError as error:
+            return self._failure(HTTPStatus.PRECONDITION_REQUIRED, str(error))
         except LeverframeError as error:
-            status = 428 if isinstance(error, UnconfirmedError) else 409
-            return web.Response(
-                status=status, body=masked.mask(str(error)).encode(errors="replace")
-            )
+            return self._failure(HTTPStatus.CONFLICT, str(error))
         except Exception as error:  # noqa: BLE001 - the operator must learn where to look
             _log.exception("%s failed", request.path)
             if isinstance(error, sqlite3.Error):
                 self._kernel.journal.examine(error)
             text = f"The kernel failed ({type(error).__name__}); see {self._kernel.home.log}."
-            return web.Response(status=500, body=text.encode(errors="replace"))
-        return web.Response(body=masked.masked_json(result), content_type="application/json")
+            return self._failure(HTTPStatus.INTERNAL_SERVER_ERROR, text)
+
+    def _failure(self, status: HTTPStatus, text: str) -> Response:
+        return Response(self._kernel.journal.detector.mask(text).encode(errors="replace"), status)
 
     def _validating(self, name: str) -> Callable[..., Awaitable[Any]]:
         method = next((getattr(each, name) for each in self._controls if hasattr(each, name)), None)
@@ -59,18 +63,14 @@ class ControlHandler:
             raise LeverframeError(f"This kernel has no command `{name}`.")
         return validate_call(config=ConfigDict(strict=True))(method)
 
-    async def _stream(
-        self, request: web.BaseRequest, after: int, console: bool
-    ) -> web.StreamResponse:
+    async def _stream(self, after: int, console: bool) -> AsyncGenerator[bytes, None]:
         """A subscriber is a cursor on the journal: a slow one falls behind and delays nobody."""
-        journal, response = self._kernel.journal, web.StreamResponse()
-        attached = self._kernel.holds.console() if console else contextlib.nullcontext()
-        with attached, contextlib.suppress(ConnectionError):
-            await response.prepare(request)
+        journal = self._kernel.journal
+        with self._kernel.holds.console() if console else contextlib.nullcontext():
+            yield b""
             while True:
                 await journal.wait_past(after)
                 page = journal.lines(after, _PAGE)
                 after = page[-1][0] if page else journal.last_id
-                await response.write("".join(f"{line}\n" for _, line in page).encode())
+                yield "".join(f"{line}\n" for _, line in page).encode()
                 await asyncio.sleep(_STREAM_PAUSE_S if len(page) < _PAGE else 0)
-        return response

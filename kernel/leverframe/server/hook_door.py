@@ -1,19 +1,19 @@
 """The door for hosts: a loopback port behind a token, and a socket for the command client."""
 
-import asyncio
 import hmac
 import logging
-
-from aiohttp import web
+import os
+from http import HTTPStatus
 
 from leverframe.client.door import HookDoor
 from leverframe.core.errors import BadRequestError
 from leverframe.engine.controls import INSTALLED
-from leverframe.engine.intake import MAX_REQUEST_BYTES, answer
+from leverframe.engine.intake import answer
 from leverframe.engine.kernel import Kernel
 from leverframe.hosts.known import ADAPTERS
+from leverframe.server.http import Request, Response
 
-READ_TIMEOUT_S = 5
+_INSTALLED = INSTALLED.encode()
 _log = logging.getLogger(__name__)
 
 
@@ -21,62 +21,51 @@ class HookHandler:
     def __init__(self, kernel: Kernel, door: HookDoor) -> None:
         self._kernel = kernel
         self._authorization = f"Bearer {door.token}".encode()
-        self._names = {f"127.0.0.1:{door.port}", f"localhost:{door.port}"}
+        self._names = {b"127.0.0.1:%d" % door.port, b"localhost:%d" % door.port}
 
-    async def over_tcp(self, request: web.BaseRequest) -> web.StreamResponse:
+    def guard_port(self, request: Request) -> Response | None:
         headers = request.headers
-        if "Origin" in headers or headers.get("Host") not in self._names:
-            return web.Response(status=403, text="Leverframe takes no requests from browsers.")
-        offered = headers.get("Authorization", "").encode(errors="replace")
-        if not hmac.compare_digest(offered, self._authorization):
-            return web.Response(status=401, text="Wrong token. Run `leverframe connect` again.")
-        return await self.over_socket(request)
+        if b"origin" in headers or headers.get(b"host") not in self._names:
+            return Response(b"Leverframe takes no requests from browsers.", HTTPStatus.FORBIDDEN)
+        if not hmac.compare_digest(headers.get(b"authorization", b""), self._authorization):
+            text = b"Wrong token. Run `leverframe connect` again."
+            return Response(text, HTTPStatus.UNAUTHORIZED)
+        return None
 
-    async def over_socket(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def __call__(self, request: Request) -> Response:
         match request.method, request.path.split("/"):
-            case "POST", ["", "leverframe", host, event] if host in ADAPTERS:
+            case b"POST", ["", "leverframe", host, event] if host in ADAPTERS:
                 pass
             case _:
-                return web.Response(status=404, text="Hosts post to /leverframe/HOST/EVENT.")
-        if request.headers.get("Leverframe-Installed", INSTALLED) != INSTALLED:
-            return web.Response(status=426, text="Its kernel is older than the installed code.")
-        hints = (hint.partition("=") for hint in request.headers.getall("Leverframe-Hint", ()))
+                return Response(b"Hosts post to /leverframe/HOST/EVENT.", HTTPStatus.NOT_FOUND)
+        if request.headers.get(b"leverframe-installed", _INSTALLED) != _INSTALLED:
+            text = b"Its kernel is older than the installed code."
+            return Response(text, HTTPStatus.UPGRADE_REQUIRED)
         try:
-            body = await _read(request)
-            reply = await answer(self._kernel, host, body, {k: v for k, _, v in hints if v})
+            if request.problem:
+                raise BadRequestError(request.problem)
+            return Response(await answer(self._kernel, host, request.body, _hints(request)))
         except BadRequestError as error:
-            return self._refuse(host, event, 400, f"it could not be judged: {error}")
+            cause = f"it could not be judged: {error}"
+            return self._refuse(host, event, HTTPStatus.BAD_REQUEST, cause)
         except Exception as error:  # noqa: BLE001 - a fault of ours must still refuse the call
             _log.exception("A %s event failed", host)
             cause = f"its kernel failed ({type(error).__name__}); see {self._kernel.home.log}"
-            return self._refuse(host, event, 500, cause)
-        return web.Response(body=reply, content_type="application/json")
+            return self._refuse(host, event, HTTPStatus.INTERNAL_SERVER_ERROR, cause)
 
-    def _refuse(self, host: str, event: str, status: int, cause: str) -> web.Response:
+    def _refuse(self, host: str, event: str, status: HTTPStatus, cause: str) -> Response:
         """In the host's own protocol where there is a way, so that the agent reads the cause."""
         self._kernel.recorder.alert(
             f"refused:{host}", f"A {host} event was refused because {cause}."
         )
         reason = f"Leverframe refused this because {cause}."
         if refusal := ADAPTERS[host].refusal(event, reason):
-            return web.Response(body=refusal, content_type="application/json")
-        return web.Response(status=status, text=reason)
+            return Response(refusal)
+        return Response(reason.encode(errors="replace"), status)
 
 
-async def _read(request: web.BaseRequest) -> bytes:
-    size = request.content_length or 0
-    if size <= MAX_REQUEST_BYTES and request.content.is_eof():
-        return request.content.read_nowait()
-    if size <= MAX_REQUEST_BYTES and request.headers.get("Expect", "").lower() == "100-continue":
-        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        request.writer.output_size = 0
-    body = bytearray()
-    try:
-        async with asyncio.timeout(READ_TIMEOUT_S):
-            while max(size, len(body)) <= MAX_REQUEST_BYTES:
-                if not (chunk := await request.content.readany()):
-                    return bytes(body)
-                body += chunk
-    except (web.RequestPayloadError, ConnectionError, TimeoutError):
-        raise BadRequestError(f"the request is cut short after {len(body):,} bytes") from None
-    raise BadRequestError(f"the request is too large (the limit is {MAX_REQUEST_BYTES >> 20} MiB)")
+def _hints(request: Request) -> dict[str, str]:
+    if (lines := request.headers.get(b"leverframe-hint")) is None:
+        return {}
+    hints = (line.partition("=") for line in os.fsdecode(lines).split("\n"))
+    return {name: value for name, _, value in hints if value}

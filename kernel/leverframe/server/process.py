@@ -4,6 +4,7 @@ It writes a NUL to the pipe twice a second. Anything else there says why it coul
 """
 
 import asyncio
+import contextlib
 import gc
 import logging
 import logging.handlers
@@ -12,11 +13,9 @@ import signal
 import socket
 import sqlite3
 import sys
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 import uvloop
-from aiohttp import web
 
 from leverframe.client.door import HookDoor
 from leverframe.client.home import Home
@@ -27,6 +26,7 @@ from leverframe.engine.pocket import Pocket
 from leverframe.server import chores, stalls
 from leverframe.server.control_door import ControlHandler
 from leverframe.server.hook_door import HookHandler
+from leverframe.server.http import serving
 
 _BEAT_EVERY_S = 0.5
 _MEND_EVERY_S = 1
@@ -46,14 +46,12 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
     stopping = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
     stack = stalls.keep_last_stack(home.last_stack)
-    async with Kernel.open(home) as kernel:
+    async with Kernel.open(home) as kernel, contextlib.AsyncExitStack() as doors:
         kernel.installer.keep_variables_in(Pocket(*sockets[3:]))
         hooks = HookHandler(kernel, HookDoor.of(home))
-        runners = [
-            await _listen(hooks.over_tcp, sockets[0]),
-            await _listen(hooks.over_socket, sockets[1]),
-            await _listen(ControlHandler(kernel), sockets[2]),
-        ]
+        await doors.enter_async_context(serving(sockets[0], hooks, hooks.guard_port))
+        await doors.enter_async_context(serving(sockets[1], hooks))
+        await doors.enter_async_context(serving(sockets[2], ControlHandler(kernel)))
         kernel.recorder.note("action", "The kernel started.", command="start", pid=os.getpid())
         if restarted:
             text = f"The kernel {restarted}, and was restarted."
@@ -63,23 +61,13 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
         work += [chores.watch_settings(kernel), _mend(kernel)]
         tasks = [asyncio.create_task(each) for each in (stopping.wait(), *work)]
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        await asyncio.gather(*(runner.cleanup() for runner in runners))
+        await doors.aclose()
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
         kernel.recorder.note("action", "The kernel stopped.", command="stop")
         for task in done:
             task.result()
-
-
-async def _listen(
-    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]], listening: socket.socket
-) -> web.ServerRunner:
-    server = web.Server(handler, access_log=None, handler_cancellation=True, auto_decompress=False)
-    runner = web.ServerRunner(server, shutdown_timeout=0.05)
-    await runner.setup()
-    await web.SockSite(runner, listening, backlog=socket.SOMAXCONN).start()
-    return runner
 
 
 async def _beat(pipe: int) -> None:
