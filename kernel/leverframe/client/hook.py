@@ -1,6 +1,6 @@
 """The command-hook client: it pipes one event to the kernel and prints the reply.
 
-    python -I -S hook.py STATE CONFIG HOST EVENT start|attach [HINT=VALUE ...]
+Its arguments are `STATE CONFIG HOST EVENT start|attach [HINT=VALUE ...]`.
 
 It runs once for each event, so it imports only what is built into the interpreter. Whatever goes
 wrong, it names the cause and exits with 2, which hosts take as a refusal.
@@ -34,6 +34,7 @@ def relay(state: str, config: str, host: str, event: str, mode: str, *hints: str
             status, reply = post(state, head, body)
     if status == b"200":
         sys.stdout.buffer.write(reply)
+        sys.stdout.buffer.flush()
         return 0
     sys.stderr.buffer.write(
         b"Leverframe could not check this. %b\nThe user can run `leverframe doctor` to find the "
@@ -79,5 +80,8 @@ def main(*arguments: str) -> int:
         return 2
 
 
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+def run() -> None:
+    """For the launcher. Taking the interpreter apart would cost more than the decision did."""
+    status = main(*sys.argv[1:])
+    sys.stderr.flush()
+    posix._exit(status)

@@ -58,9 +58,15 @@ def stop(home: Home) -> bool:
 def write_launcher(home: Home) -> None:
     """A script that sources it may first set `leverframe_client` to another of our clients."""
     python = shlex.quote(sys.executable)
-    client = shlex.quote(os.path.dirname(hook.__file__)) + '/"${leverframe_client:-hook}".py'
+    folder = shlex.quote(os.path.dirname(hook.__file__))
+    client = '"${leverframe_client:-hook}"'
+    # Imported and not run as a script, which would be compiled anew each time.
+    code = "'import sys; sys.path.append(sys.argv.pop(1)); __import__(sys.argv.pop(1)).run()'"
     folders = shlex.join([str(home.state), str(home.config)])
-    script = f'[ -x {python} ] && [ -f {client} ] && exec {python} -I -S {client} {folders} "$@"\n'
+    script = (
+        f"[ -x {python} ] && [ -f {folder}/{client}.py ] && "
+        f'exec {python} -I -S -c {code} {folder} {client} {folders} "$@"\n'
+    )
     home.prepare()
     if not home.launcher.exists() or home.launcher.read_bytes() != os.fsencode(script):
         write_atomically(home.launcher, os.fsencode(script))

@@ -1,9 +1,8 @@
 """Passes on a running command's output, less its secrets. The shell prefix starts it.
 
-    python -I -S relay.py STATE CONFIG SCRIPT
-
-The command writes to the file on descriptor 9, and standard input closes when the command ends.
-Like the hook client, this starts without the site packages.
+Its arguments are `STATE CONFIG SCRIPT`. The command writes to the file on descriptor 9, and
+standard input closes when the command ends. Like the hook client, this starts without the site
+packages.
 """
 
 import json
@@ -108,7 +107,7 @@ def _mask_without_kernel(state: str) -> Callable[[str], str]:
         return Detector(os.urandom(24)).mask
 
 
-if __name__ == "__main__":
+def run() -> None:
     try:
         relay(sys.argv[1], sys.argv[3])
     except Exception as error:  # noqa: BLE001 - the agent must learn why the output stops here
