@@ -99,7 +99,7 @@ class View:
         return [
             switch
             for index, switch in enumerate(switches)
-            if switch["mode"] != "on"
+            if (switch["mode"] != "on" or switch["share"] < 1)
             and not any(
                 later["session"] in ("", switch["session"])
                 and wording.target(later).contains(wording.target(switch))
@@ -162,7 +162,8 @@ class View:
 
     def mode(self, target: Target, reported: str) -> str:
         """`partly`, if the target is on here but some session has switched it down."""
-        others = (wording.target(switch) for switch in self.lowered if switch["session"])
+        some = (switch for switch in self.lowered if switch["session"] or switch["share"] < 1)
+        others = map(wording.target, some)
         lowered = any(target.contains(other) or other.contains(target) for other in others)
         return "partly" if reported == "on" and lowered and not self.scope else reported
 

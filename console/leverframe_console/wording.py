@@ -102,6 +102,11 @@ def target(switch: SwitchStatus) -> Target:
     return Target(switch["plugin"], switch["phase"], switch["hook"])
 
 
+def everyone(switch: SwitchStatus) -> str:
+    """Whom a switch is for, if it names no session."""
+    return f"{switch['share'] * 100:g}% of all" if switch["share"] < 1 else "all"
+
+
 def clock(moment: float) -> str:
     return time.strftime("%H:%M:%S", time.localtime(moment))
 

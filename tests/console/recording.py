@@ -156,7 +156,15 @@ STATUS = {
     ],
     "breakers": [_breaker("fence"), _breaker("webhook", "open", 5, 18, "It timed out.")],
     "switches": [
-        {"plugin": "audit", "phase": "", "hook": "", "mode": "off", "session": "", "until": None}
+        {
+            "plugin": "audit",
+            "phase": "",
+            "hook": "",
+            "mode": "off",
+            "session": "",
+            "until": None,
+            "share": 1,
+        }
     ],
     "approvals": [
         {

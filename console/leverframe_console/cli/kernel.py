@@ -97,6 +97,7 @@ def _switches(state: Status) -> Iterator[str]:
     for switch in state["switches"]:
         line = f"{wording.target(switch)}: {switch['mode']}"
         line += f" for session {switch['session'][:8]}" if switch["session"] else ""
+        line += f" for {wording.everyone(switch)} sessions" * (switch["share"] < 1)
         yield line + (f" until {_time(switch['until'])}" if switch["until"] else "")
 
 

@@ -85,7 +85,7 @@ switches = Listing(
     lambda row, now: {
         "TARGET": wording.target(row),
         "MODE": row["mode"],
-        "SESSION": row["session"][:8] or "all",
+        "SESSION": row["session"][:8] or wording.everyone(row),
         "LEFT": wording.age(row["until"] - now) if row["until"] else "-",
     },
 )

@@ -86,12 +86,14 @@ def build() -> argparse.ArgumentParser:
         sub.add_argument("--all", action="store_true", help="every hook")
         sub.add_argument("--session", default="", metavar="S", help="only for this session")
         sub.add_argument("--for", dest="for_s", type=duration, metavar="TIME", help="such as 30m")
-        sub.set_defaults(mode="on" if name == "enable" else "off", usage_error=sub.error)
+        sub.set_defaults(mode="on" if name == "enable" else "off", share=1, usage_error=sub.error)
         if name == "enable":
             shadow = "decide and record, but apply nothing"
             sub.add_argument(
                 "--shadow", dest="mode", action="store_const", const="shadow", help=shadow
             )
+            split = "for an A/B test: only in this share of sessions, such as 50%%; off in the rest"
+            sub.add_argument("--share", type=share, default=1, metavar="N%", help=split)
 
     command("undo", "switches.undo", "Take back the last switch", changes=True)
     command("switches", "lists.switches", "List the switches that have been flipped", lists=True)
@@ -167,6 +169,12 @@ def duration(text: str) -> float:
     if "".join(map("".join, parts)) != text or not 0 < seconds <= 1e9:
         raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 30m, 1h30m or 2d")
     return seconds
+
+
+def share(text: str) -> float:
+    if not (re.fullmatch(r"\d+(\.\d+)?%", text) and 0 < float(text[:-1]) <= 100):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 50%")
+    return float(text[:-1]) / 100
 
 
 def count(text: str) -> int:

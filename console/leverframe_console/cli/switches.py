@@ -14,7 +14,7 @@ def switch(home: Home, arguments: Namespace) -> None:
     if any(target.values()) == arguments.all:
         arguments.usage_error("say what to switch: --plugin, --phase or --hook, or else --all")
     launch.start(home)
-    scope = {"session": arguments.session, "for_s": arguments.for_s}
+    scope = {"session": arguments.session, "for_s": arguments.for_s, "share": arguments.share}
     say(
         call_confirmed(
             Control(home), "switch", arguments.yes, mode=arguments.mode, **target, **scope

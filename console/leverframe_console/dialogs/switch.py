@@ -20,6 +20,7 @@ _MODES = (
     ("off", "off"),
     ("in shadow", "shadow"),
     ("on", "on"),
+    ("on in half of the sessions, for an A/B test", "half"),
 )
 _TIMES = (
     ("30 minutes", HALF_HOUR_S),
@@ -36,6 +37,7 @@ class Setting:
     mode: Mode
     session: str = ""
     for_s: float | None = None
+    share: float = 1
 
 
 @dataclass
@@ -101,4 +103,6 @@ class SwitchForm(Dialog[Setting]):
         self.action_turn(1)
 
     def action_apply(self) -> None:
-        self.close(Setting(*(dial.positions[dial.at][1] for dial in self._dials.rows)))
+        target, mode, session, for_s = (dial.positions[dial.at][1] for dial in self._dials.rows)
+        mode, share = ("on", 0.5) if mode == "half" else (mode, 1)
+        self.close(Setting(target, mode, session, for_s, share))

@@ -118,7 +118,7 @@ def alert(view: View, row: Alert, width: int) -> Rows:
 
 def switch(view: View, row: SwitchStatus, width: int) -> Rows:
     yield from field(width, "Mode", wording.MODES[row["mode"]])
-    yield from field(width, "For", view.name(row["session"]) or "all sessions")
+    yield from field(width, "For", view.name(row["session"]) or f"{wording.everyone(row)} sessions")
     yield from field(width, "Until", wording.date(row["until"]) if row["until"] else "changed")
     covered = (f"{each['plugin']}/{each['hook']}" for each in view.hooks(wording.target(row)))
     yield from field(width, "Covers", ", ".join(dict.fromkeys(covered)) or "no hook")

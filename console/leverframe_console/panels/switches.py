@@ -31,7 +31,7 @@ class Switches(Panel[SwitchStatus]):
         return (
             str(wording.target(row)),
             wording.MODES[row["mode"]],
-            self.view.name(row["session"]) or ("all", "dim"),
+            self.view.name(row["session"]) or (wording.everyone(row), "dim"),
             wording.age(row["until"] - self.view.now) if row["until"] else ("-", "dim"),
         )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from leverframe.core.events import Event
 from leverframe.core.hooks import Hook
 from leverframe.core.patches import Draft
-from leverframe.core.records import Conflict, HookRun
+from leverframe.core.records import Conflict, HookRun, Lineup
 from leverframe.core.tools import ToolShape
 from leverframe.core.verdicts import PRIORITY, STOPS, Contribution, Kind, Risk, Verdict
 
@@ -63,6 +63,8 @@ class Outcome:
         self.approved = False
         self.stopped = False
         self.runs: list[HookRun] = []
+        self.unsatisfied: list[str] = []
+        self.lineup: Lineup | None = None
 
     @property
     def event(self) -> Event:

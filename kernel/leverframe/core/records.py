@@ -67,6 +67,23 @@ class CallRef(TypedDict):
     name: str
 
 
+class Lift(TypedDict):
+    """A stop that a grant took away."""
+
+    plugin: str
+    rule: str
+    grant: str
+
+
+class Lineup(TypedDict):
+    """The hooks that a session has, each as `plugin/hook`. All others are off."""
+
+    on: list[str]
+    shadow: list[str]
+    arms: dict[str, str]
+    """For each switch that covers a share of the sessions, the mode that this one drew."""
+
+
 class DecisionBody(TypedDict):
     host: str
     agent: str
@@ -89,6 +106,13 @@ class DecisionBody(TypedDict):
     """Milliseconds in each phase that was raised. Waiting for a person is left out."""
     hooks: list[HookRun]
     conflicts: list[Conflict]
+    answer: NotRequired[Literal["allowed", "denied"]]
+    """The operator's, to the asks."""
+    lifted: NotRequired[list[Lift]]
+    unsatisfied: NotRequired[list[str]]
+    """The plugins that wanted another turn, and may force no more."""
+    lineup: NotRequired[Lineup]
+    """In a session's first decision, and in the first after the plugins or switches changed."""
 
 
 class Detail(TypedDict, total=False):

@@ -7,7 +7,7 @@ from leverframe.core.approvals import Approval
 from leverframe.core.arrival import Arrival
 from leverframe.core.outcome import OPERATOR, Outcome, Stance
 from leverframe.core.phases import Phase
-from leverframe.core.records import CallRef, DecisionBody, Detail
+from leverframe.core.records import CallRef, DecisionBody, Detail, Lift
 from leverframe.core.ruling import Ruling
 from leverframe.core.status import AskStatus
 from leverframe.core.verdicts import PRIORITY, STOPS
@@ -18,7 +18,8 @@ def describe_decision(
 ) -> DecisionBody:
     """`stance` is what stood in the end; `outcome.lead` is what the hooks asked for."""
     asked, notes = outcome.lead, []
-    if asked.kind == "ask" and stance.by == OPERATOR and stance.kind in ("continue", "deny"):
+    answered = asked.kind == "ask" and stance.by == OPERATOR and stance.kind in ("continue", "deny")
+    if answered:
         answer = "allowed it." if stance.kind == "continue" else f"denied it: {stance.reason}"
         notes.append(f"The operator {answer}")
     elif PRIORITY[stance.kind] >= PRIORITY[asked.kind]:
@@ -34,7 +35,7 @@ def describe_decision(
     if ruling.verdict == "ask":
         notes.append("No console answered, so it went to the host's own prompt.")
     call = outcome.event.tool
-    return DecisionBody(
+    body = DecisionBody(
         host=arrival.host,
         agent=arrival.agent,
         call=CallRef(id=call.id, kind=call.kind, name=call.name) if call else None,
@@ -51,6 +52,16 @@ def describe_decision(
         hooks=outcome.runs,
         conflicts=outcome.draft.conflicts,
     )
+    if answered:
+        body["answer"] = "allowed" if stance.kind == "continue" else "denied"
+    if outcome.lifted:
+        lifted = outcome.lifted.items()
+        body["lifted"] = [Lift(plugin=stop.by, rule=stop.rule, grant=id) for stop, id in lifted]
+    if outcome.unsatisfied:
+        body["unsatisfied"] = outcome.unsatisfied
+    if outcome.lineup:
+        body["lineup"] = outcome.lineup
+    return body
 
 
 def describe_detail(

@@ -88,6 +88,7 @@ class SwitchStatus(TypedDict):
     mode: Mode
     session: str
     until: float | None
+    share: float
 
 
 class AskStatus(TypedDict):

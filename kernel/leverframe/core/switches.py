@@ -5,7 +5,8 @@ Where targets only cross, as a phase and a plugin do, the one that turns more of
 switch covers the earlier ones, which hold again when it ends.
 """
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from leverframe.core.hooks import Hook
@@ -50,6 +51,15 @@ class Switch:
     until: float | None = None
     sessions_after: float = 0
     """It leaves sessions that started before this time alone."""
+    share: float = 1
+    """The part of all sessions that get `mode`. The rest have the target off."""
+
+    def dealt_to(self, session: str) -> "Switch":
+        """A session always draws the same lot, so a larger share keeps all who had the smaller."""
+        if self.share == 1 or not session:
+            return self
+        lot = hashlib.sha256(f"{self.target}:{session}".encode()).digest()[:8]
+        return self if int.from_bytes(lot) < self.share * 2**64 else replace(self, mode="off")
 
     def live(self, now: float) -> bool:
         return self.until is None or now < self.until
@@ -79,7 +89,7 @@ class Switches:
         """The switches that hold for one session, or for a new one if none is named."""
         return Board(
             tuple(
-                switch
+                switch.dealt_to(session)
                 for switch in self.flipped
                 if switch.live(now)
                 and switch.session in ("", session)
@@ -91,6 +101,16 @@ class Switches:
 @dataclass(frozen=True, slots=True)
 class Board:
     switches: tuple[Switch, ...]
+
+    @property
+    def arms(self) -> dict[str, str]:
+        """The mode drawn in each split that no later switch has put aside."""
+        return {
+            f"{switch.target} in {switch.share * 100:g}%": switch.mode
+            for index, switch in enumerate(self.switches, 1)
+            if switch.share < 1
+            and not any(later.target.contains(switch.target) for later in self.switches[index:])
+        }
 
     def mode(self, hook: Hook, on_by_default: bool) -> Mode:
         covering = [switch for switch in self.switches if switch.target.covers(hook)]

@@ -88,17 +88,25 @@ class Controls:
         session: str = "",
         for_s: Annotated[float, Field(gt=0, le=1e9)] | None = None,
         confirmed: bool = False,
+        share: Annotated[float, Field(gt=0, le=1)] = 1,
     ) -> str:
         """With no plugin, phase or hook, this switches everything."""
         kernel = self._kernel
         target = checked_target(kernel.roster, plugin, phase, hook)
+        if share < 1 and (session or mode == "off" or not target.plugin):
+            raise LeverframeError(
+                "A share is for enabling a plugin or a hook, and names no session."
+            )
         state = kernel.sessions.named(session).state if session else None
         until = for_s and kernel.clock.wall() + for_s
-        switch = Switch(target, mode, state.id if state else "", until)
+        switch = Switch(target, mode, state.id if state else "", until, share=share)
         kernel.switchboard.operate(switch, kernel.roster, confirmed)
 
         text = f"{target} is {'in shadow' if mode == 'shadow' else mode}"
-        text += f" for session {state.id[:8]}" if state else " for all sessions"
+        whom = (
+            f"{share * 100:g}% of sessions, and off for the rest" if share < 1 else "all sessions"
+        )
+        text += f" for session {state.id[:8]}" if state else f" for {whom}"
         text += f", for {_duration(for_s)}." if for_s else "."
         board = kernel.switchboard.board(state)
         quiet = [
@@ -169,7 +177,7 @@ class Controls:
         session = kernel.sessions.named(record["session"]).state
         grant = kernel.grants.issue("retry", rules, call, session)
         text = f"Call {decision} is allowed once if the agent tries it again (grant {grant.id})."
-        return await self._done("grant", text, session.id, grant=grant.id)
+        return await self._done("grant", text, session.id, grant=grant.id, decision=decision)
 
     async def revoke(self, id: str) -> str:
         grant = self._kernel.grants.revoke(id)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+import weakref
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -96,6 +97,8 @@ class Dispatch:
         # An abort that was latched before has no phase, and may have been released meanwhile.
         if outcome.lead.kind == "abort" and (outcome.lead.phase or self._session.abort):
             self._kernel.abort(self.scene.live, outcome.lead)
+        if self.scene.live.set_up != (set_up := (weakref.ref(self.roster), self._board.switches)):
+            self.scene.live.set_up, outcome.lineup = set_up, self.roster.lineup(self._board)
         if not self._session.abort:
             self._session.enqueue(outcome.directives)
 
@@ -159,6 +162,7 @@ class Dispatch:
             return
         if self._phase.forces_turn:
             for capped in session.drop_capped(agent, self._kernel.forced_turn_cap):
+                self.outcome.unsatisfied.append(capped.by)
                 turns = session.forced_turns.get(agent, 0)
                 session.fault = f"gate unsatisfied: {capped.by} still says: {capped.text}"
                 self._notice = f"Leverframe, after {turns} forced turns: {session.fault}"

@@ -8,6 +8,7 @@ from typing import Any
 
 from leverframe.core.hooks import Hook, Tier
 from leverframe.core.phases import PHASES
+from leverframe.core.records import Lineup
 from leverframe.core.switches import Board, Mode, Switch
 from leverframe.plugins.manifest import Manifest
 from leverframe.runners.runner import Runner
@@ -59,6 +60,12 @@ class Roster:
         """The plugins that nobody has switched on. They cost an event nothing, not even a line."""
         started = (switch.target.plugin for switch in board.switches if switch.mode != "off")
         return self._off_by_default.difference(started)
+
+    def lineup(self, board: Board) -> Lineup:
+        modes: dict[Mode, set[str]] = {"on": set(), "shadow": set(), "off": set()}
+        for hook in self.hooks:
+            modes[self.mode(hook, board)].add(f"{hook.plugin}/{hook.name}")
+        return Lineup(on=sorted(modes["on"]), shadow=sorted(modes["shadow"]), arms=board.arms)
 
     def lock_on(self, hook: Hook) -> Switch | None:
         """A lock that names no plugin leaves alone those that are off by default."""

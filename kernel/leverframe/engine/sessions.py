@@ -32,6 +32,8 @@ class LiveSession:
     cleared: OrderedDict[str, Mapping[str, Any]] = field(default_factory=OrderedDict)
     """The arguments that the gates judged, by call id, until the result arrives."""
     meter: Meter = field(init=False)
+    set_up: object = None
+    """The roster and the switches whose lineup was last journalled."""
     users: int = 0
     recalled: bool = False
     """Whether `history` has been rebuilt from the journal."""

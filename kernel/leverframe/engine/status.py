@@ -61,6 +61,7 @@ def snapshot(kernel: Kernel, session: Session | None) -> status.Status:
                 mode=switch.mode,
                 session=switch.session,
                 until=switch.until,
+                share=switch.share,
             )
             for switch in kernel.switchboard.switches.flipped
             if switch.live(now)

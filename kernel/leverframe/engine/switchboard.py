@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from leverframe.config.document import unknown
 from leverframe.core.errors import LeverframeError, UnconfirmedError
@@ -35,8 +35,9 @@ class Switchboard:
 
     def operate(self, switch: Switch, roster: Roster, confirmed: bool) -> None:
         """Flip a switch for the operator, who can undo it."""
-        require_unlocked(switch, filter(switch.target.covers, roster.hooks), roster)
-        if not confirmed and switch.mode != "on":
+        for each in (switch, lowest := _lowest(switch)):
+            require_unlocked(each, filter(switch.target.covers, roster.hooks), roster)
+        if not confirmed and lowest.mode != "on":
             board = self.switches.view(self._clock.wall(), switch.session)
             covered = filter(switch.target.covers, _protections(roster, board))
             _require_consent(covered, roster)
@@ -66,10 +67,13 @@ class Switchboard:
     def unprotected(self, roster: Roster) -> list[str]:
         """The mandatory hooks that a switch silences, each with where and how."""
         lines: dict[tuple[str, str], str] = {}
+        shares = [each.target for each in self.board().switches if each.share < 1]
         for (hook, session), mode in self._silenced(self.switches, roster).items():
             if (hook.plugin, "") not in lines:
                 how = "off" if mode == "off" else "in shadow"
                 where = f" for session {session[:8]}" if session else ""
+                if any(target.covers(hook) for target in shares):
+                    where = where or " for a share of the sessions"
                 lines[hook.plugin, session] = f"{hook.plugin} is {how}{where}"
         return list(lines.values())
 
@@ -77,6 +81,7 @@ class Switchboard:
         now = self._clock.wall()
         sessions = {"", *(switch.session for switch in switches.flipped if switch.live(now))}
         boards = {session: switches.view(now, session) for session in sorted(sessions)}
+        boards[""] = Board(tuple(map(_lowest, boards[""].switches)))
         return {
             (hook, session): mode
             for session, board in boards.items()
@@ -100,6 +105,11 @@ def require_unlocked(switch: Switch, covered: Iterable[Hook], roster: Roster) ->
                 f"The admin policy locks {lock.target} {how}. Nothing was changed. "
                 "Switch something narrower, or ask whoever keeps policy.toml."
             )
+
+
+def _lowest(switch: Switch) -> Switch:
+    """The switch as the least protected session gets it."""
+    return replace(switch, mode="off") if switch.share < 1 else switch
 
 
 def _require_consent(silenced: Iterable[Hook], roster: Roster) -> None:

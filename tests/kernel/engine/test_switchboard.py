@@ -163,3 +163,54 @@ async def test_a_switch_that_names_nothing_is_refused(bench, target, message):
     with pytest.raises(LeverframeError, match=message):
         await bench.controls.switch("off", **target)
     assert (await bench.controls.status())["switches"] == []
+
+
+async def refused_sessions(bench):
+    replies = {n: await bench.bash("ls", session=f"session-{n}") for n in range(60)}
+    return {n for n, reply in replies.items() if reply.decision == "deny"}
+
+
+async def test_a_share_has_the_same_sessions_after_a_restart_and_keeps_them_as_it_grows(bench):
+    await bench.plugin("trial", hook(lambda *_: deny("No.")), on_by_default=False)
+
+    said = await bench.controls.switch("on", "trial", share=0.25)
+    few = await refused_sessions(bench)
+    await bench.restart()
+    again = await refused_sessions(bench)
+    await bench.controls.switch("on", "trial", share=0.75)
+    many = await refused_sessions(bench)
+
+    assert said == "trial is on for 25% of sessions, and off for the rest."
+    assert few == again < many
+    assert 5 < len(few) < 25 < 35 < len(many) < 55
+
+
+async def test_a_share_of_a_mandatory_gate_needs_consent_and_shows_as_unprotected(bench):
+    with pytest.raises(UnconfirmedError, match="shell-gate"):
+        await bench.controls.switch("on", "shell-gate", share=0.5)
+    await bench.controls.switch("on", "shell-gate", share=0.5, confirmed=True)
+
+    status = await bench.controls.status()
+    assert status["unprotected"] == ["shell-gate is off for a share of the sessions"]
+    await bench.controls.switch("on", "shell-gate")
+    assert (await bench.controls.status())["unprotected"] == []
+
+
+@pytest.mark.parametrize("wrong", [{"mode": "off"}, {"plugin": ""}, {"session": "s1"}])
+async def test_a_share_enables_one_plugin_across_sessions(bench, wrong):
+    await bench.bash()
+    with pytest.raises(LeverframeError, match="A share is for"):
+        await bench.controls.switch(**{"mode": "on", "plugin": "pii", "share": 0.5} | wrong)
+
+
+async def test_a_sessions_lineup_is_journalled_at_first_and_after_each_change(bench):
+    for switch in (None, None, ("shadow", "pii"), None):
+        if switch:
+            await bench.controls.switch(*switch)
+        await bench.bash()
+
+    first, same, changed, last = (each.get("lineup") for each in bench.records("decision"))
+    assert same is last is None
+    assert "shell-gate/judge" in first["on"]
+    assert (first["shadow"], changed["on"]) == ([], first["on"])
+    assert {name.partition("/")[0] for name in changed["shadow"]} == {"pii"}
