@@ -102,7 +102,7 @@ async def _fill_in(desk: Desk, target: Target) -> None:
         plugin, phase = hook["plugin"], hook["phase"]
         related += [Target(plugin), Target(plugin, phase), Target(plugin, "", hook["hook"])]
     if setting := await desk.ask(SwitchForm(desk.view, list(dict.fromkeys(related)))):
-        mode = "to shadow" if setting.mode == "shadow" else setting.mode
+        mode: str = "to shadow" if setting.mode == "shadow" else setting.mode
         mode += " in only half of the sessions" * (setting.share < 1)
         await desk.send_confirmed(
             f"Switch {setting.target} {mode}", "switch", **_arguments(setting)

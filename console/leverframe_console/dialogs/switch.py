@@ -17,10 +17,10 @@ from leverframe_console.widgets.table import Cell, Column, Table
 HALF_HOUR_S = 1800
 _ABOUT = "It holds from the next event. In shadow, hooks run but change nothing."
 _MODES = (
-    ("off", "off"),
-    ("in shadow", "shadow"),
-    ("on", "on"),
-    ("on in half of the sessions, for an A/B test", "half"),
+    ("off", ("off", 1)),
+    ("in shadow", ("shadow", 1)),
+    ("on", ("on", 1)),
+    ("on in half of the sessions, for an A/B test", ("on", 0.5)),
 )
 _TIMES = (
     ("30 minutes", HALF_HOUR_S),
@@ -104,5 +104,4 @@ class SwitchForm(Dialog[Setting]):
 
     def action_apply(self) -> None:
         target, mode, session, for_s = (dial.positions[dial.at][1] for dial in self._dials.rows)
-        mode, share = ("on", 0.5) if mode == "half" else (mode, 1)
-        self.close(Setting(target, mode, session, for_s, share))
+        self.close(Setting(target, mode[0], session, for_s, share=mode[1]))
