@@ -67,9 +67,10 @@ async def _connect(desk: Desk, host: "Connector", shadow: bool) -> None:
 
 def _survey() -> list[tuple["Connector", bool]]:
     """The installed hosts, each with whether it is connected."""
+    from leverframe.hosts.connector import connection
     from leverframe.hosts.known import CONNECTORS
 
-    return [(host, host.is_connected()) for host in CONNECTORS.values() if host.is_installed()]
+    return [(host, bool(connection(host))) for host in CONNECTORS.values() if host.is_installed()]
 
 
 ACTIONS: Actions = {"app.connect": connect, "app.start": start_kernel}

@@ -11,18 +11,13 @@ from leverframe.client.control import Control, UnreachableError
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.core.verdicts import STOPS
+from leverframe.hosts.known import ADAPTERS
 from leverframe_console.cli.output import complain, say, say_json, say_table
 
 
 def check(home: Home, arguments: Namespace) -> None:
-    payload: dict[str, Any] = {
-        "session_id": "check",
-        "cwd": os.getcwd(),
-        "hook_event_name": "PreToolUse",
-    }
-    if arguments.event is None:
-        payload |= {"tool_name": "Bash", "tool_input": {"command": arguments.shell}}
-    else:
+    payload = ADAPTERS[arguments.host].profile.call_payload(os.getcwd(), arguments.shell)
+    if arguments.event is not None:
         payload |= _read_event(arguments.event)
     decision = _decide(home, arguments.host, payload)
     for problem in decision["problems"]:

@@ -10,14 +10,14 @@ from leverframe.client.control import Control
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.core.status import Status
-from leverframe.hosts.connector import Finding
+from leverframe.hosts.connector import Finding, connection
 from leverframe.hosts.known import CONNECTORS
 from leverframe_console.cli.hosts import report
 from leverframe_console.cli.output import say_json
 
 
 def doctor(home: Home, arguments: Namespace) -> int:
-    findings = _examine(home, [arguments.host] if arguments.host else list(CONNECTORS))
+    findings = _examine(home, arguments.host)
     if not arguments.json:
         return report(findings)
     found = list(findings)
@@ -25,7 +25,7 @@ def doctor(home: Home, arguments: Namespace) -> int:
     return int(any(finding.result == "fail" for finding in found))
 
 
-def _examine(home: Home, hosts: list[str]) -> Iterator[Finding]:
+def _examine(home: Home, named: str | None) -> Iterator[Finding]:
     try:
         yield Finding("ok", "Kernel", f"process {launch.start(home)} answers")
         Control(home).call("reload")
@@ -34,6 +34,15 @@ def _examine(home: Home, hosts: list[str]) -> Iterator[Finding]:
         yield Finding("fail", "Kernel", str(error))
         return
     yield from _set_up(state)
+    installed = [name for name, host in CONNECTORS.items() if host.is_installed()]
+    # A file that cannot be read may hold hooks, so its host is examined too.
+    in_use = [name for name, host in CONNECTORS.items() if connection(host) is not False]
+    hosts = [named] if named else in_use or installed
+    if not hosts:
+        yield Finding("warn", "Hosts", f"None of {', '.join(CONNECTORS)} is on the PATH.")
+    for name in () if named else (name for name in installed if name not in hosts):
+        advice = f"Installed, but not connected. Run `leverframe connect {name}`."
+        yield Finding("warn", CONNECTORS[name].title, advice)
     for host in hosts:
         yield from CONNECTORS[host].check_links(home)
         if heard := [session["seen"] for session in state["sessions"] if session["host"] == host]:

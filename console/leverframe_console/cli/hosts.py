@@ -12,7 +12,8 @@ from leverframe.client import hook as hook_client
 from leverframe.client import launch
 from leverframe.client.control import Control
 from leverframe.client.home import Home
-from leverframe.hosts.connector import Finding
+from leverframe.core.errors import LeverframeError
+from leverframe.hosts.connector import Connector, Finding
 from leverframe.hosts.known import CONNECTORS
 from leverframe.journal.reader import Reader
 from leverframe_console.cli.kernel import missing_guards
@@ -30,8 +31,9 @@ def connect(home: Home, arguments: Namespace) -> int:
 
 
 def disconnect(home: Home, arguments: Namespace) -> int:
-    hosts = CONNECTORS if arguments.all else [arguments.host]
-    return report(CONNECTORS[host].disconnect(home) for host in hosts)
+    if not arguments.all:
+        return report([CONNECTORS[arguments.host].disconnect(home)])
+    return report(_disconnect(host, home) for host in CONNECTORS.values())
 
 
 def run(home: Home, arguments: Namespace) -> int:
@@ -65,6 +67,14 @@ def report(findings: Iterable[Finding]) -> int:
         say(f"{finding.result:4}  {finding.subject:15}  {finding.text}")
         failed |= finding.result == "fail"
     return int(failed)
+
+
+def _disconnect(host: Connector, home: Home) -> Finding:
+    """One host's broken file must not keep the others connected."""
+    try:
+        return host.disconnect(home)
+    except (LeverframeError, OSError) as error:
+        return Finding("fail", host.title, str(error))
 
 
 def _wait_for(argv: list[str], env: dict[str, str]) -> int:

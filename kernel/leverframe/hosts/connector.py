@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from leverframe.client.home import Home
+from leverframe.core.errors import LeverframeError
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,11 @@ class Connector(Protocol):
 
     def command_line(self, home: Home, arguments: list[str], scratch: Path) -> list[str]:
         """What starts one supervised session. `scratch` is a private folder that outlives it."""
+
+
+def connection(host: Connector) -> bool | None:
+    """Whether the host is connected; `None` if its settings cannot be read."""
+    try:
+        return host.is_connected()
+    except (LeverframeError, OSError):
+        return None

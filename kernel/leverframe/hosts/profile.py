@@ -46,6 +46,8 @@ class Profile:
     """The release that the tests run."""
     events: Mapping[str, HostEvent]
     """By the host's own names."""
+    shell_tool: str = "Bash"
+    """The host's name for the tool that runs its argument `command`."""
     limits: Mapping[Ability, str] = field(default_factory=dict)
     """In a few words, how an ability is restricted, or what is done in its place."""
     blind_spots: tuple[str, ...]
@@ -55,6 +57,14 @@ class Profile:
     def phases(self) -> frozenset[str]:
         """The phases that the host's events begin with."""
         return frozenset(event.phase for event in self.events.values())
+
+    def call_payload(self, cwd: str, command: str | None = None) -> dict[str, object]:
+        """What the host sends before a tool runs: a shell command, if one is given."""
+        name = next(name for name, each in self.events.items() if each.phase == "tool.call.before")
+        payload: dict[str, object] = {"session_id": "check", "cwd": cwd, "hook_event_name": name}
+        if command is not None:
+            payload |= {"tool_name": self.shell_tool, "tool_input": {"command": command}}
+        return payload
 
     def able_to(self, ability: Ability) -> bool:
         phase, act = ABILITIES[ability]
