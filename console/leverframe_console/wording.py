@@ -42,8 +42,9 @@ SESSION_STATES: Mapping[str, Styled] = {
     "aborted": ("■ ABORTED", "bold red"),
     "lost": ("✗ lost", "dim"),
     "ended": ("· ended", "dim"),
+    "imported": ("imported", "dim"),
 }
-OVER = ("ended", "lost")
+OVER = ("ended", "lost", "imported")
 """The states of a session that is not live."""
 BREAKER_STATES: Mapping[str, Styled] = {
     "closed": ("● closed", "green"),

@@ -66,7 +66,7 @@ class Facts(Protocol):
         """The matches, sorted. Raises `OverflowError` past 10,000."""
 
     def read(self, path: str) -> str | None:
-        """The text of a regular file of at most 32 kB. Only its length is journalled."""
+        """The text of a regular file of at most 32 kB. Only a digest of it is journalled."""
 
     def branch(self, path: str) -> str:
         """The branch of the worktree that holds the path, or "". Far quicker than `git`."""

@@ -106,6 +106,10 @@ class DecisionBody(TypedDict):
     """Milliseconds in each phase that was raised. Waiting for a person is left out."""
     hooks: list[HookRun]
     conflicts: list[Conflict]
+    imported: NotRequired[float]
+    """When it was read from a transcript. Its hooks ran only then, and nothing was applied."""
+    origin: NotRequired[str]
+    """Names its place in that transcript, and in any copy of it."""
     answer: NotRequired[Literal["allowed", "denied"]]
     """The operator's, to the asks."""
     lifted: NotRequired[list[Lift]]
@@ -126,6 +130,11 @@ class Detail(TypedDict, total=False):
     """The reason, context and notice that the host was given."""
     contributions: Any
     facts: Any
+    place: int
+    """Its number among the session's events. One that was held is recorded out of its place."""
+    usage: Any
+    """The session's usage, at the end of a model's turn."""
+    approved: bool
     observers: list[HookRun]
     """What observers did afterwards. The reader gathers it from their own records."""
 

@@ -10,7 +10,10 @@ from leverframe.core.phases import Phase
 from leverframe.core.records import CallRef, DecisionBody, Detail, Lift
 from leverframe.core.ruling import Ruling
 from leverframe.core.status import AskStatus
+from leverframe.core.usage import Usage
 from leverframe.core.verdicts import PRIORITY, STOPS
+
+_TURN_ENDS = ("tool.batch.after", "model.response.after", "run.complete.before", "subagent.stop")
 
 
 def describe_decision(
@@ -65,9 +68,14 @@ def describe_decision(
 
 
 def describe_detail(
-    phase: Phase, outcome: Outcome, ruling: Ruling, facts: Mapping[str, Any]
+    phase: Phase,
+    outcome: Outcome,
+    ruling: Ruling,
+    facts: Mapping[str, Any],
+    place: int,
+    usage: Usage,
 ) -> Detail:
-    detail = Detail()
+    detail: Detail = {"place": place}
     if phase.audit == "event":
         detail["event"] = outcome.draft.original
         if outcome.draft.authors:
@@ -79,6 +87,10 @@ def describe_detail(
         detail["contributions"] = outcome.contributions
     if facts:
         detail["facts"] = dict(facts)
+    if phase.name in _TURN_ENDS:
+        detail["usage"] = usage
+    if outcome.approved:
+        detail["approved"] = True
     return detail
 
 

@@ -9,7 +9,7 @@ from leverframe.core.arrival import Arrival
 from leverframe.core.events import Compaction, Event, Prompt
 from leverframe.core.outcome import OPERATOR, Directive, Stance
 from leverframe.core.records import HookRun
-from leverframe.core.usage import Tally, Usage
+from leverframe.core.usage import Usage
 from leverframe.core.values import encode
 
 Activity = Literal["idle", "running", "ended"]
@@ -69,12 +69,13 @@ class Session:
     """The openings of the prompts that the host has scheduled for itself."""
     summary: str = ""
     """A compaction's summary, until the event that it belongs to arrives."""
+    imported: bool = False
+    """Whether all that is known of it was read from a transcript."""
 
     @classmethod
     def restore(cls, saved: Mapping[str, Any]) -> "Session":
-        tallies = tuple(Tally(**tally) for tally in saved["usage"]["tallies"])
         nested: dict[str, Any] = {
-            "usage": Usage(**saved["usage"] | {"tallies": tallies}),
+            "usage": Usage.restore(saved["usage"]),
             "abort": saved["abort"] and Stance(**saved["abort"]),
             "waiting": [Directive(**directive) for directive in saved["waiting"]],
         }
@@ -89,7 +90,7 @@ class Session:
     def hear(self, arrival: Arrival, now: float) -> Event:
         """Count an event before its hooks run, and return it as they are to see it."""
         phase, event = arrival.phase, arrival.event
-        self.seen = now
+        self.seen, self.imported = now, False
         self.events += 1
         if arrival.hints.get("run", self.hints.get("run")) != self.hints.get("run"):
             self.fault = ""

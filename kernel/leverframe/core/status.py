@@ -7,7 +7,9 @@ from leverframe.core.phases import Policy
 from leverframe.core.switches import Mode
 from leverframe.core.verdicts import Risk
 
-SessionState = Literal["idle", "running", "waiting", "paused", "aborted", "quiet", "lost", "ended"]
+SessionState = Literal[
+    "idle", "running", "waiting", "paused", "aborted", "quiet", "lost", "ended", "imported"
+]
 """`quiet`: it should be running, but has long been silent. `lost`: its process is gone."""
 SET_UP_ALERTS = ("settings", "load:")
 """How the keys begin of the alerts that say that something configured is not in force."""

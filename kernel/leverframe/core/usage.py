@@ -1,6 +1,6 @@
 """What a session has used and done so far."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -67,6 +67,10 @@ class Usage:
     model: str = ""
     tallies: tuple[Tally, ...] = ()
     """The same tokens, apart by price."""
+
+    @classmethod
+    def restore(cls, saved: Mapping[str, Any]) -> "Usage":
+        return cls(**{**saved, "tallies": tuple(Tally(**tally) for tally in saved["tallies"])})
 
     def plus(self, tallies: Iterable[Tally], context_tokens: int | None = None) -> "Usage":
         merged = {(tally.model, tally.band): tally for tally in self.tallies}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from leverframe.client.home import Home
 from leverframe.core.arrival import Arrival
@@ -24,6 +24,8 @@ from leverframe.journal.writer import Journal
 from leverframe.runners.reach import expand, transcript_of
 from leverframe.runners.runner import WouldBlock
 
+T = TypeVar("T")
+IMPURE_USE = "used by an impure hook"
 _CODE = (str(Path(__file__).parents[1]), str(bundled_folder()))
 
 
@@ -83,7 +85,7 @@ class HookContext:
 
     @property
     def interactive(self) -> bool:
-        return self._current.live.state.hints.get("interactive") == "yes"
+        return self._fact("interactive", self.state.hints.get("interactive") == "yes")
 
     @property
     def project(self) -> str:
@@ -106,15 +108,19 @@ class HookContext:
 
     @property
     def now(self) -> datetime:
-        return datetime.fromtimestamp(self._current.time).astimezone()
+        now = datetime.fromtimestamp(self._current.time).astimezone()
+        self._fact("zone", now.isoformat(timespec="minutes")[16:])
+        return now
 
     @property
     def usage(self) -> Usage:
-        return self._current.live.state.usage
+        return self._fact("usage", self.state.usage)
 
     @property
     def history(self) -> tuple[PastCall, ...]:
-        return tuple(self._current.live.history.calls)
+        calls = tuple(self._current.live.history.calls)
+        self._fact("history", f"{len(calls)} calls, up to {calls[-1].id}" if calls else "")
+        return calls
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -127,14 +133,14 @@ class HookContext:
 
     @cached_property
     def store(self) -> PluginStore:
+        if not self._hook.pure:
+            self._current.answers[f"store {self._hook.plugin}"] = IMPURE_USE
         return PluginStore(self._current.live.values, self._hook.plugin, self._check)
 
     @cached_property
     def facts(self) -> DiskFacts:
-        declared = self._plugin.manifest.permissions
-        paths = expand(declared.read + declared.write, self.project, transcript_of(self.arrival))
-        readable = [path if path == "/" else os.path.realpath(path) for path in paths]
-        return DiskFacts(readable, self._scene.answers, self._check, self._before_slow_work)
+        answers, digest = self._scene.answers, self.secrets.digest
+        return DiskFacts(self._readable(), answers, digest, self._check, self._before_slow_work)
 
     def fresh_usage(self, lag: int = 0) -> Usage:
         scene = self._current
@@ -163,6 +169,16 @@ class HookContext:
     def _current(self) -> Scene:
         self._check()
         return self._scene
+
+    def _fact(self, name: str, value: T) -> T:
+        """Note what a pure hook has seen of its session, so that it can be rerun on the same."""
+        seen: T = self._scene.answers.setdefault(name, value) if self._hook.pure else value
+        return seen
+
+    def _readable(self) -> list[str]:
+        declared = self._plugin.manifest.permissions
+        paths = expand(declared.read + declared.write, self.project, transcript_of(self.arrival))
+        return [path if path == "/" else os.path.realpath(path) for path in paths]
 
     def _check(self) -> None:
         if self.cancelled:

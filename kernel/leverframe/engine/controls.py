@@ -214,7 +214,7 @@ class Controls:
         live = [
             each.state.id
             for each in kernel.sessions
-            if state_of(each.state, kernel.clock.wall()) not in ("ended", "lost")
+            if state_of(each.state, kernel.clock.wall()) not in ("ended", "lost", "imported")
         ]
         if not live:
             raise LeverframeError("No session is live.")

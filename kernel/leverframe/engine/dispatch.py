@@ -50,6 +50,7 @@ class Dispatch:
             arrival.agent,
             lambda stance, event: kernel.grants.lifting(stance, event, live.state),
         )
+        self._place = live.state.events
         self.roster = kernel.roster
         self.timings: dict[str, float] = {}
         self.observers: list[tuple[Hook, Mode, Event]] = []
@@ -180,7 +181,9 @@ class Dispatch:
 
     async def _commit(self, stance: Stance, ruling: Ruling) -> DecisionBody:
         body = describe_decision(self.arrival, self.outcome, stance, ruling, self.timings)
-        detail = describe_detail(self._phase, self.outcome, ruling, self.scene.answers)
+        detail = describe_detail(
+            self._phase, self.outcome, ruling, self.scene.answers, self._place, self._session.usage
+        )
         self._session.note_badges(self.outcome.runs, self._kernel.journal.detector.mask)
         self._session.refused += ruling.verdict in REFUSALS
         self.id = await self._kernel.commit(self.scene, "decision", body, detail)

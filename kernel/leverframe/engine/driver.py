@@ -25,7 +25,7 @@ async def call_hook(call: Call, scene: Scene, roster: Roster, breakers: Breakers
         why = "the operator forced it" if forced else f"last failure: {breaker.last_error}"
         return Reply("breaker-open", cause=f"its breaker is open ({why})")
     try:
-        reply = await attempt(call, scene, plugin)
+        reply = await attempt(call, plugin, HookContext(scene, plugin, hook))
     except asyncio.CancelledError:
         breakers.change(hook, Breaker.abandon)
         raise
@@ -38,8 +38,7 @@ async def call_hook(call: Call, scene: Scene, roster: Roster, breakers: Breakers
     return reply
 
 
-async def attempt(call: Call, scene: Scene, plugin: Plugin) -> Reply:
-    context = HookContext(scene, plugin, call.hook)
+async def attempt(call: Call, plugin: Plugin, context: HookContext) -> Reply:
     started = time.perf_counter()
     value: object
     try:

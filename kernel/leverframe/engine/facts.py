@@ -27,11 +27,13 @@ class DiskFacts:
         self,
         readable: Sequence[str],
         answers: Answers,
+        digest: Callable[[str], str],
         check: Callable[[], None],
         before_slow_work: Callable[[], None],
     ) -> None:
         self._readable = readable
         self._answers = answers
+        self._digest = digest
         self._texts: dict[str, str | None] = {}
         self._check = check
         self._before_slow_work = before_slow_work
@@ -52,12 +54,12 @@ class DiskFacts:
         return tuple(filter(self._permits, self._ask("glob", pattern, _glob, slow=True)))
 
     def read(self, path: str) -> str | None:
-        """A file may hold anything, so the journal gets only the length of its text."""
+        """A file may hold anything, so the journal gets only a keyed digest of its text."""
         real = self.resolve(path)
         if real not in self._texts:
             self._texts[real] = _read(real)
         text = self._texts[real]
-        self._answers[f"read {real}"] = None if text is None else len(text)
+        self._answers[f"read {real}"] = None if text is None else self._digest(text)
         return text
 
     def branch(self, path: str) -> str:

@@ -24,6 +24,7 @@ from leverframe.engine.grants import Grants
 from leverframe.engine.holds import Holds
 from leverframe.engine.installer import Installer
 from leverframe.engine.loader import Loader
+from leverframe.engine.past_settings import note_settings
 from leverframe.engine.recorder import Recorder
 from leverframe.engine.roster import Roster
 from leverframe.engine.sessions import LiveSession, Sessions
@@ -90,6 +91,7 @@ class Kernel:
                 if self.roster.plugins.get(name) is not plugin:
                     plugin.retire()
                     self.breakers.forget(name)
+            note_settings(self.journal, self.roster, self.clock.wall())
             self.journal.flush()
 
     async def decide(self, arrival: Arrival) -> Ruling:

@@ -11,6 +11,8 @@ QUIET_IN_TOOL_AFTER_S = 660
 
 
 def state_of(session: Session, now: float) -> SessionState:
+    if session.imported:
+        return "imported"
     if session.activity == "ended":
         return "ended"
     silent_s = now - session.seen

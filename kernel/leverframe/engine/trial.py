@@ -12,7 +12,7 @@ from leverframe.core.chain import Call, Reply
 from leverframe.core.events import Event
 from leverframe.core.hooks import Hook
 from leverframe.core.secrets import Detector
-from leverframe.engine.context import Scene
+from leverframe.engine.context import HookContext, Scene
 from leverframe.engine.driver import attempt
 from leverframe.engine.roster import Plugin
 from leverframe.engine.sessions import Sessions
@@ -49,7 +49,8 @@ class Trial:
         )
         live = self._sessions.enter(arrival, now)
         scene = Scene(self._home, self._journal, live, arrival, now)
-        return await attempt(Call(hook, event, hook.timeout_ms), scene, self._plugin)
+        context = HookContext(scene, self._plugin, hook)
+        return await attempt(Call(hook, event, hook.timeout_ms), self._plugin, context)
 
     def close(self) -> None:
         self._plugin.retire()

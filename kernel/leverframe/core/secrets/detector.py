@@ -75,6 +75,10 @@ class Detector:
             return data
         return encode(map_strings(plain, Redactor(self.redactions(secrets)), keys=True))
 
+    def digest(self, text: str) -> str:
+        """Tells texts apart. Without the key, it is no help in guessing one."""
+        return self._digest(to_bytes(text))
+
     def _fingerprint(self, kind: str, value: bytes) -> str:
         return self._sealed(
             self._digest(private_keys.identity(value) if kind == "private-key" else value)
