@@ -6,6 +6,7 @@ from typing import Any
 
 from leverframe.core.events import Event
 from leverframe.core.tools import UNKNOWN_TOOL, ToolShape
+from leverframe.core.usage import Tally
 from leverframe.core.verdicts import Act
 
 LARGE_BYTES = 64 << 10
@@ -28,6 +29,8 @@ class Arrival:
     large: bool = False
     usage: Mapping[str, Any] = field(default_factory=dict)
     """Fields of `Usage` that the event reports."""
+    tallies: tuple[Tally, ...] = ()
+    """Tokens that the event reports as newly spent."""
     transcript: str = ""
     """A file to read for usage. It may lag behind the event."""
     hints: Mapping[str, str] = field(default_factory=dict)
@@ -37,5 +40,9 @@ class Arrival:
     """A compaction's summary, from a host that reports it ahead of `context.compact.after`."""
     warning: str = ""
     """A sign that supervision is about to be lost. It becomes an alert."""
+    implied: tuple["Arrival", ...] = ()
+    """What must have happened before this, though the host has no event for it."""
+    is_fragment: bool = False
+    """Whether it is only a step towards an event, such as a streamed chunk. No hook sees it."""
     native: Mapping[str, Any] = field(default_factory=dict)
     """The payload, for the adapter to build its reply from."""

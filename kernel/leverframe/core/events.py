@@ -9,6 +9,8 @@ from leverframe.core.verdicts import Risk
 
 ToolKind = Literal["shell", "read", "write", "edit", "search", "fetch", "agent", "mcp", "other"]
 
+_SUBJECT_ARGUMENTS = ("url", "query", "description", "prompt", "message")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
@@ -51,7 +53,7 @@ class ToolCall(Event):
     @property
     def subject(self) -> str:
         if self.kind in ("fetch", "agent"):
-            about = [self.args.get(key) for key in ("url", "query", "description")]
+            about = [self.args.get(key) for key in _SUBJECT_ARGUMENTS]
             return next(strings(about), self.name)
         return self.command or " ".join(self.paths) or self.name
 

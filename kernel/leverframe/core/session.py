@@ -118,6 +118,8 @@ class Session:
             counted["context_tokens"] = 0
         if counted or arrival.usage:
             self.usage = replace(self.usage, **{**counted, **arrival.usage})
+        if arrival.tallies:
+            self.usage = self.usage.plus(arrival.tallies)
         return event
 
     def enter(self, phase: str) -> None:

@@ -23,6 +23,10 @@ async def answer(kernel: Kernel, host: str, body: bytes, hints: Mapping[str, str
     if nonce := payload.get("leverframe_probe"):
         return await _answer_probe(kernel, host, str(nonce))
     arrival = checked(adapter.decode(payload, hints), kernel)
+    if arrival.is_fragment:
+        return adapter.encode(arrival, Ruling())
+    for implied in arrival.implied:
+        adapter.encode(implied, await kernel.decide(checked(implied, kernel)))
     if isinstance(result := arrival.event, ToolResult):
         large = large or bool(result.saved)
         if result.partial and not await kernel.pool.run(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from leverframe.core.events import MemoryWrite, ToolCall
 from leverframe.core.tools import expand_home
 from leverframe.core.values import strings
-from leverframe.shell import Shell, ShellError, absolute, display, files_changed
+from leverframe.shell import Command, Shell, ShellError, absolute, display, files_changed, patch_of
 
 _MEMORY = re.compile(
     r"/(claude|agents|gemini)(\.local|\.override)?\.md$|/\.claude/rules(/|$)|/memory-bank/"
@@ -17,6 +17,7 @@ _MEMORY = re.compile(
 _HINTS = (".md", "memor", ".claude")
 _CODE_WRITES = re.compile(r"""write|append|["'][wa]\+?["']""", re.IGNORECASE)
 _TOOL_WRITES = re.compile(r"write|edit|create|append|replace|insert|update|patch|move")
+_NOT_WRITTEN = ("old", "instruction", "scope")
 _PATH_KEY = re.compile(r"path|file_?name|destination", re.IGNORECASE)
 
 
@@ -38,6 +39,7 @@ def _writes(call: ToolCall) -> Iterator[tuple[str, str]]:
             yield from _shell_writes(call)
         return
     paths: list[str] = []
+    added = _added_by_patch(call)
     if call.kind in ("write", "edit"):
         paths += call.paths
     elif call.kind == "mcp" and _TOOL_WRITES.search(call.name):
@@ -46,13 +48,22 @@ def _writes(call: ToolCall) -> Iterator[tuple[str, str]]:
     for path in paths:
         real = os.path.realpath(path) if os.path.islink(path) else path
         if _MEMORY.search(real) or _MEMORY.search(real := path):
-            yield real, "\n".join(_new_text(call.args))
+            yield real, added.get(path, "") if added else "\n".join(_new_text(call.args))
+
+
+def _added_by_patch(source: ToolCall | Command) -> dict[str, str]:
+    """A move brings along text that the patch does not show."""
+    added: dict[str, str] = {}
+    for change in patch_of(source):
+        gained = "" if change.moved_to else change.added
+        added[change.path] = "\n".join(filter(None, (added.get(change.path), gained)))
+    return added
 
 
 def _new_text(value: object) -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
-            if not (key.startswith("old") or _PATH_KEY.search(key)):
+            if not (key.startswith(_NOT_WRITTEN) or _PATH_KEY.search(key)):
                 yield from _new_text(item)
     elif isinstance(value, tuple):
         for item in value:
@@ -73,7 +84,8 @@ def _shell_writes(call: ToolCall) -> Iterator[tuple[str, str]]:
     for command in commands:
         stdin = command.stdin if command.program in (">", ">>", "tee") else None
         text = stdin if stdin and stdin.known else ""
-        yield from ((display(path), text) for path in files_changed(command))
+        added = _added_by_patch(command)
+        yield from ((display(path), added.get(path, text)) for path in files_changed(command))
         if command.code and not command.wraps and _CODE_WRITES.search(command.code):
             yield from named_in(command.code, command.cwd)
 

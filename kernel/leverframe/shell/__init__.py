@@ -2,6 +2,7 @@
 
 from leverframe.shell.arguments import Arguments
 from leverframe.shell.commands import Command, Machine
+from leverframe.shell.patch import PATCH_PROGRAMS, FileChange, patch_of
 from leverframe.shell.roles import NETWORK_PROGRAMS, files_changed, may_use_network, only_reads
 from leverframe.shell.syntax import Budget, LimitError, ShellError
 from leverframe.shell.walk import Shell
@@ -9,11 +10,13 @@ from leverframe.shell.words import SOMETHING, UNKNOWN, Word, absolute, as_patter
 
 __all__ = [
     "NETWORK_PROGRAMS",
+    "PATCH_PROGRAMS",
     "SOMETHING",
     "UNKNOWN",
     "Arguments",
     "Budget",
     "Command",
+    "FileChange",
     "LimitError",
     "Machine",
     "Shell",
@@ -25,4 +28,5 @@ __all__ = [
     "files_changed",
     "may_use_network",
     "only_reads",
+    "patch_of",
 ]

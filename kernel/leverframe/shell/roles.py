@@ -5,6 +5,7 @@ import re
 
 from leverframe.shell.arguments import Arguments
 from leverframe.shell.commands import Command
+from leverframe.shell.patch import patch_of
 from leverframe.shell.words import absolute
 
 _NETWORK = (
@@ -63,4 +64,6 @@ def files_changed(command: Command) -> list[str]:
         names += [word[3:] for word in command.arguments if word.startswith("of=")]
     elif options := _OUTPUT_OPTIONS.get(program):
         names += Arguments(command.arguments, options).values(options)
+    else:
+        names += [path for change in patch_of(command) for path in change.paths]
     return [absolute(name, command.cwd) for name in names if not name.startswith("/dev/")]

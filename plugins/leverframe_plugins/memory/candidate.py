@@ -70,6 +70,10 @@ def _scope(path: str, ctx: Context) -> Scope:
     # Claude Code keeps a project's memory under the home folder, by the project's path.
     if parts[:2] == (".claude", "projects"):
         return "project" if parts[2] == re.sub(r"[^A-Za-z0-9]", "-", ctx.project) else "other"
+    # Gemini CLI does too, by the project's name, with a number if another has that name.
+    if parts[:2] == (".gemini", "tmp"):
+        name = "-".join(re.findall(r"[a-z0-9]+", PurePosixPath(ctx.project).name.lower()))
+        return "project" if re.fullmatch(rf"{name}(-\d+)?", parts[2]) else "other"
     personal = len(parts) == 1 or (bool(parts) and parts[0].startswith("."))
     if place.is_relative_to(ctx.project):
         return "user" if personal and home.is_relative_to(ctx.project) else "project"

@@ -8,11 +8,15 @@ from .shortening import excerpt, fold, name_embedded_data
 
 _WORTH_FOLDING = 1000
 _MAX_SOURCE = 200
+_RANGES = frozenset({"limit", "end_line"})
 
 
 def shorten(result: ToolResult, ctx: Context) -> Verdict | None:
     # A piece is not yet a result, and a host that saved the whole has made its own preview.
     if result.partial or result.saved:
+        return None
+    # A script reads this and not the model, and would be ended by a change to it.
+    if result.extra.get("for_a_script"):
         return None
     heavy = sum(medium["bytes"] for medium in result.media) > ctx.settings["max_media_kb"] * 1000
     view = _view(result, ctx)
@@ -46,7 +50,7 @@ def _view(result: ToolResult, ctx: Context) -> str | None:
 
 def _first_page(result: ToolResult, limit: int) -> str | None:
     """A file is its own reference. Its lines stay as they are, since edits must match them."""
-    if len(result.text) <= limit or "limit" in result.call.args:
+    if len(result.text) <= limit or not _RANGES.isdisjoint(result.call.args):
         return None
     note = (
         "[Leverframe shows only the start of this text, so do not write the file from it. Read on "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from leverframe import Context, ToolCall
-from leverframe.shell import Command, ShellError, files_changed
+from leverframe.shell import Command, ShellError, files_changed, patch_of
 
 from .flow import Flow
 
@@ -13,14 +13,15 @@ ADVICE = (
     "the mark out of both the old and the new text, or use a command such as sed that matches the "
     "name only. To use the value, load it from its file or variable inside the command."
 )
-_OLD_TEXT = ("old_string", "oldString", "oldText", "old_str")
+_NOT_WRITTEN = ("old_string", "oldString", "oldText", "old_str", "instruction")
 _ONLY_SHOW = ("echo", "printf", "grep", "egrep", "fgrep", "rg", "ag", "head", "tail", "wc", "sort")
 
 
 def marks_used(call: ToolCall, ctx: Context) -> list[str]:
     """Looking for a mark, talking about one, or editing one away does no harm."""
     if call.kind != "shell":
-        return [mark for text in _new_texts(call.args) for mark in ctx.secrets.marks_in(text)]
+        written = [change.added for change in patch_of(call)] or _new_texts(call.args)
+        return [mark for text in written for mark in ctx.secrets.marks_in(text)]
     # sed and its kin are given the brackets escaped.
     marks = ctx.secrets.marks_in(call.command.replace("\\", ""))
     if not marks:
@@ -45,7 +46,7 @@ def _new_texts(value: object) -> Iterator[str]:
         yield value
     elif isinstance(value, Mapping):
         for name, item in value.items():
-            yield from () if name in _OLD_TEXT else _new_texts(item)
+            yield from () if name in _NOT_WRITTEN else _new_texts(item)
     elif isinstance(value, tuple):
         for item in value:
             yield from _new_texts(item)

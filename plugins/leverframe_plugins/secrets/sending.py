@@ -54,6 +54,12 @@ def deliveries(
 
 def _routes(call: ToolCall, ctx: Context) -> Iterator[tuple[str | None, list[Place]]]:
     """What is sent, with `None` for all of the call, and where it goes."""
+    if call.kind == "fetch" and "url" not in call.args and "prompt" in call.args:
+        # The addresses are in the prompt, and the rest of it goes to the service that reads them.
+        prompt = str(call.args["prompt"])
+        yield from ((url, [Place.at(url)]) for url in _URL.findall(prompt))
+        yield _URL.sub("", prompt), _tool_places(call)
+        return
     if call.kind != "shell":
         yield None, _tool_places(call)
         return

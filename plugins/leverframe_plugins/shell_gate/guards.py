@@ -10,6 +10,10 @@ from .paths import fixed_part, relation, within
 from .rules import Finding
 
 _PRIVATE = re.compile(r"/(?:token|fingerprint-key|[^/]*\.sock|\*)$")
+_USER_SETTINGS = (
+    *(".claude/settings.json", ".gemini/settings.json"),
+    *(".codex/hooks.json", ".codex/config.toml"),
+)
 _DOOR = re.compile(r"[23]\d{4}")
 
 
@@ -80,6 +84,6 @@ def _holds_hooks(path: str, glob: bool, whole: bool, disk: Disk) -> bool:
             if how == "same" or (how == "above" and whole):
                 return not disk.is_temporary(path)
     # Settings are often a symlink into a repository of dotfiles.
-    if path.endswith(".json"):
-        return path == disk.real(f"{disk.home}/.claude/settings.json")
-    return False
+    suffix = posixpath.splitext(path)[1]
+    usual = (name for name in _USER_SETTINGS if suffix and name.endswith(suffix))
+    return any(path == disk.real(f"{disk.home}/{name}") for name in usual)

@@ -79,8 +79,8 @@ LOGIN_KEYS = _ending(".ssh/authorized_keys*")
 
 _AGENTS = {
     ".claude": "settings.json settings.local.json hooks plugins leverframe-shell",
-    ".codex": "config.toml hooks.json hooks rules requirements.toml",
-    ".gemini": "settings.json hooks extensions policies",
+    ".codex": "config.toml *.config.toml hooks.json hooks rules requirements.toml",
+    ".gemini": "settings.json trustedFolders.json hooks extensions policies",
     ".qwen": "settings.json hooks",
     ".cursor": "hooks.json hooks cli.json cli-config.json",
     ".opencode": "opencode.json plugin plugins",

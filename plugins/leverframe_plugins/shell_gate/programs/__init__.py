@@ -12,6 +12,7 @@ from . import (
     containers,
     credentials,
     databases,
+    file_tools,
     files,
     git,
     network,
@@ -27,7 +28,10 @@ _PHRASES = Phrasebook(
     *databases.ROWS, *git.ROWS, *system.ROWS,
 )  # fmt: skip
 _HANDLERS: dict[str, list[Handler]] = {}
-for _family in (agents, archives, containers, credentials, files, git, network, system, text):
+for _family in (
+    *(agents, archives, containers, credentials, file_tools),
+    *(files, git, network, system, text),
+):
     for _programs, _handler in _family.HANDLERS.items():
         for _program in _programs.split():
             _HANDLERS.setdefault(_program, []).append(_handler)

@@ -31,6 +31,7 @@ ROWS = (
         "plugin|plugins disable|uninstall|remove"),
     Row("codex", "hook-settings", _UNHOOKED,
         "--dangerously-bypass-approvals-and-sandbox|--yolo|--ignore-user-config",
+        "--dangerously-bypass-hook-trust",
         "--disable ... *hooks", "features disable *hooks"),
     Row("gemini qwen", "hook-settings", _UNHOOKED,
         "--yolo|-y", "hooks|extensions disable*|uninstall"),

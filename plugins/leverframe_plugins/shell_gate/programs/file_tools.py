@@ -1,24 +1,44 @@
 """The hosts' own tools for reading, searching, writing and editing files."""
 
+import glob
 from collections.abc import Iterator
 
 from leverframe import ToolCall
+from leverframe.shell import PATCH_PROGRAMS, Command, patch_of
 
 from ..effects import Effect
 
 _LISTS_NAMES = {"glob", "ls", "list", "find", "list_directory"}
+_FILE_FILTERS = ("glob", "include", "include_pattern")
 
 
 def effects(call: ToolCall) -> Iterator[Effect]:
+    if patched := list(_patch(call)):
+        yield from patched
+        return
     for path in call.paths:
         if call.kind == "read":
-            yield Effect("read", path)
+            # A tool that reads several files takes patterns for them.
+            yield Effect("read", path, glob="include" in call.args and glob.has_magic(path))
         elif call.kind == "edit":
             yield Effect("edit", path)
         elif call.kind == "write":
             yield Effect("write", path)
         elif call.name.lower() not in _LISTS_NAMES:
             yield Effect("read", path, deep=True)
-            only = call.args.get("glob") or call.args.get("include")
+            only = next(filter(None, map(call.args.get, _FILE_FILTERS)), None)
             if isinstance(only, str) and not only.startswith("!"):
                 yield Effect("read", f"{path}/{only}", glob=True)
+
+
+def _patch(source: ToolCall | Command) -> Iterator[Effect]:
+    for change in patch_of(source):
+        if change.action == "delete":
+            yield Effect("delete", change.path)
+        else:
+            yield Effect("write" if change.action == "add" else "edit", change.path)
+        if change.moved_to:
+            yield Effect("move", change.moved_to, origin=change.path, detail="onto")
+
+
+HANDLERS = {" ".join(PATCH_PROGRAMS): _patch}
