@@ -17,14 +17,14 @@ from leverframe.core.switches import Mode
 from leverframe.core.verdicts import Verdict
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
     hook: Hook
     event: Event
     timeout_ms: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reply:
     """A checked verdict, or with any status but `ok`, the cause of there being none."""
 
@@ -45,7 +45,7 @@ def run_chain(
     )
     judged: dict[tuple[str, str], Event] = {}
     for hook, mode in plan:
-        if hook.effect == "gate":
+        if hook.effect == "gate" and outcome.draft.authors:
             _validate(phase, outcome)
         if hook.second_look and judged.get((hook.plugin, hook.name)) in (None, outcome.event):
             continue
@@ -68,15 +68,15 @@ def run_chain(
 
 def describe(hook: Hook, reply: Reply) -> HookRun:
     """The journal's line for one hook."""
-    run = HookRun(
-        plugin=hook.plugin,
-        hook=hook.name,
-        version=hook.version,
-        phase=hook.phase.name,
-        status=reply.status,
-        verdict="continue" if reply.status == "ok" else None,
-        duration_ms=round(reply.duration_ms, 3),
-    )
+    run: HookRun = {
+        "plugin": hook.plugin,
+        "hook": hook.name,
+        "version": hook.version,
+        "phase": hook.phase.name,
+        "status": reply.status,
+        "verdict": "continue" if reply.status == "ok" else None,
+        "duration_ms": round(reply.duration_ms, 3),
+    }
     if verdict := reply.verdict:
         run["verdict"] = verdict.kind
         if verdict.reason or verdict.rule:

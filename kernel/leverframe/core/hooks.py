@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 from leverframe.core.errors import BadReplyError
 from leverframe.core.events import Event, ToolKind
@@ -34,6 +34,9 @@ _ORDER_REASONS = (
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Hook:
     """One function of a plugin in one phase."""
+
+    chooses_by_kind: ClassVar[bool] = True
+    """Whether `wants` looks at nothing but the kind of tool, so that its answer can be kept."""
 
     plugin: str
     name: str

@@ -42,8 +42,14 @@ class Ruling:
     unapplied: tuple[Act, ...] = ()
 
 
+GO_ON = Ruling()
+
+
 def rule(stance: Stance, outcome: Outcome, can: frozenset[Act], session: str) -> Ruling:
     """`stance` is the outcome's lead, or what a person or the kernel put in its place."""
+    has_news = outcome.draft.authors or outcome.contributions or outcome.delivered
+    if stance is NO_OBJECTION and not (has_news or outcome.approved):
+        return GO_ON
     patched = outcome.event if outcome.draft.concerns_host else None
     unapplied: list[Act] = []
     if patched and "modify" not in can:
@@ -87,7 +93,7 @@ def for_the_user(outcome: Outcome) -> list[str]:
     return [
         label(run["plugin"], str(text))
         for run in outcome.runs
-        if not run.get("shadow") and (text := run.get("notes", {}).get("tell_user"))
+        if "notes" in run and not run.get("shadow") and (text := run["notes"].get("tell_user"))
     ]
 
 

@@ -83,6 +83,7 @@ class Aftermath:
         self._pass_on_alert(scene, run)
         scene.live.state.note_badges([run], scene.journal.detector.mask)
         detail = Detail(facts=dict(scene.answers)) if scene.answers else None
+        self._kernel.sessions.save(scene.live)
         await self._kernel.commit(
             scene, "observation", {"decision": dispatch.id, "run": run}, detail
         )

@@ -47,10 +47,7 @@ class Breakers:
             if key[0] != plugin or breaker.state is State.FORCED_OPEN
         }
 
-    def admit(self, hook: Hook) -> bool:
-        breaker = self.of(hook)
-        if breaker.state is State.CLOSED:
-            return True
+    def admit_trial(self, hook: Hook) -> bool:
         return self.change(hook, lambda breaker: breaker.admit(self._clock.steady()))
 
     def fail(self, hook: Hook, cause: str, roster: Roster) -> None:

@@ -27,6 +27,9 @@ from leverframe.runners.runner import WouldBlock
 T = TypeVar("T")
 IMPURE_USE = "used by an impure hook"
 _CODE = (str(Path(__file__).parents[1]), str(bundled_folder()))
+# Grows in each forked child. Asking for the pid instead would be a system call at every use.
+_forks: list[None] = []
+os.register_at_fork(after_in_child=lambda: _forks.append(None))
 
 
 @dataclass(slots=True)
@@ -49,7 +52,7 @@ class HookContext:
         self._scene = scene
         self._plugin = plugin
         self._hook = hook
-        self._pid = os.getpid()
+        self._forks = len(_forks)
         self.cancelled = False
         self.inline = (
             hook.pure
@@ -185,7 +188,7 @@ class HookContext:
             raise ExpiredContextError("the hook used its context after its call had ended")
         if self._plugin.retired:
             raise ExpiredContextError("the plugin was reloaded while the hook ran")
-        if self._pid != os.getpid():
+        if self._forks != len(_forks):
             raise ExpiredContextError("the hook used its context in a forked process")
 
     def _before_slow_work(self) -> None:

@@ -1,21 +1,21 @@
 """One host event on its way through the kernel: phases, holds, ruling, commit."""
 
 import asyncio
-import contextlib
 import time
 import weakref
+from collections.abc import Generator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from leverframe.core.arrival import Arrival
-from leverframe.core.chain import run_chain
+from leverframe.core.chain import Call, Reply, run_chain
 from leverframe.core.events import Event
 from leverframe.core.hooks import Hook
 from leverframe.core.outcome import KERNEL, OPERATOR, Outcome, Stance
-from leverframe.core.phases import PHASES, Phase
+from leverframe.core.phases import PHASES
 from leverframe.core.records import DecisionBody
 from leverframe.core.report import describe_decision, describe_detail
-from leverframe.core.ruling import Ruling, for_the_user, rule
+from leverframe.core.ruling import GO_ON, Ruling, for_the_user, rule
 from leverframe.core.sequence import event_for, phases_raised
 from leverframe.core.switches import Mode
 from leverframe.core.verdicts import REFUSALS
@@ -23,6 +23,7 @@ from leverframe.engine.asking import ask_operator
 from leverframe.engine.context import Scene
 from leverframe.engine.driver import call_hook
 from leverframe.engine.memories import memory_write
+from leverframe.engine.roster import Plan
 from leverframe.engine.sessions import LiveSession
 
 if TYPE_CHECKING:
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 # A hold ends this long before the host would give up by itself.
 _MARGIN_S = 30
 _WITHDRAWN = Stance("deny", KERNEL, "The host stopped waiting for the answer.", "withdrawn")
+_RAISED = {name: [PHASES[each] for each in phases_raised(name)] for name in PHASES}
+_DECIDING = {name: [each for each in _RAISED[name] if each.deciding] for name in PHASES}
+_OBSERVED = {name: [each for each in _RAISED[name] if not each.deciding] for name in PHASES}
 
 
 class Dispatch:
@@ -59,14 +63,15 @@ class Dispatch:
 
     async def run(self) -> tuple[Ruling, DecisionBody]:
         try:
-            await self._wait_while_paused()
+            if self._session.paused:
+                await self._wait_while_paused()
             async with self.scene.live.turn:
                 await self._run_phases()
             stance = await self._resolve()
         except asyncio.CancelledError:
             await asyncio.shield(self._commit(_WITHDRAWN, self._ruling(_WITHDRAWN)))
             raise
-        if stance.kind not in REFUSALS:
+        if self._session.waiting and stance.kind not in REFUSALS:
             self._deliver()
         self._observe_rest()
         ruling = self._ruling(stance)
@@ -79,7 +84,6 @@ class Dispatch:
         outcome = self.outcome
         self.roster = self._kernel.roster
         self._board = self._kernel.switchboard.board(self._session)
-        self._dormant = self.roster.dormant(self._board)
         if self._session.abort and self._phase.deciding:
             outcome.take(latched := replace(self._session.abort, phase=""))
             if "abort" in self.arrival.can:
@@ -87,11 +91,14 @@ class Dispatch:
             # What has already run still passes through its hooks, redaction above all.
             refuses = self._phase.refusal not in (None, "withhold")
             outcome.stopped = refuses or self._phase.forces_turn
-        for phase in map(PHASES.__getitem__, phases_raised(self._phase.name)):
-            if phase.deciding and (event := event_for(phase.name, outcome, memory_write)):
+        for phase in _DECIDING[self._phase.name]:
+            if event := event_for(phase.name, outcome, memory_write):
                 started, reached = time.perf_counter(), not (outcome.stopped and self.timings)
-                await self._run_chain(phase, event, reached)
+                plan = self.roster.plan(phase.name, event, self._board)
+                if plan.deciders:
+                    await self._run_chain(run_chain(phase, event, plan.deciders, outcome))
                 if reached:
+                    self._note_observers(plan, outcome.event if phase.fields else event)
                     self.timings[phase.name] = round((time.perf_counter() - started) * 1000, 3)
         if outcome.lifted and outcome.lead.kind not in REFUSALS:
             self._kernel.grants.spend(outcome.lifted.values())
@@ -103,32 +110,25 @@ class Dispatch:
         if not self._session.abort:
             self._session.enqueue(outcome.directives)
 
-    async def _run_chain(self, phase: Phase, event: Event, reached: bool) -> None:
-        plan = self._plan(phase, event)
-        if deciders := [(hook, mode) for hook, mode in plan if hook.effect != "observe"]:
-            chain = run_chain(phase, event, deciders, self.outcome)
-            with contextlib.suppress(StopIteration):
-                call = next(chain)
-                while True:
-                    reply = await call_hook(call, self.scene, self.roster, self._kernel.breakers)
-                    call = chain.send(reply)
-        if reached:
-            seen = self.outcome.event if phase.fields else event
-            self.observers += [
-                (hook, mode, seen) for hook, mode in plan if hook.effect == "observe"
-            ]
+    async def _run_chain(self, chain: Generator[Call, Reply, None]) -> None:
+        scene, roster, breakers = self.scene, self.roster, self._kernel.breakers
+        try:
+            call = next(chain)
+            while True:
+                call = chain.send(await call_hook(call, scene, roster, breakers))
+        except StopIteration:
+            return
 
     def _observe_rest(self) -> None:
-        for phase in map(PHASES.__getitem__, phases_raised(self._phase.name)):
-            if not phase.deciding and (event := event_for(phase.name, self.outcome, memory_write)):
+        for phase in _OBSERVED[self._phase.name]:
+            if event := event_for(phase.name, self.outcome, memory_write):
                 self._session.enter(phase.name)
                 self.timings[phase.name] = 0
-                self.observers += [(hook, mode, event) for hook, mode in self._plan(phase, event)]
+                self._note_observers(self.roster.plan(phase.name, event, self._board), event)
 
-    def _plan(self, phase: Phase, event: Event) -> list[tuple[Hook, Mode]]:
-        hooks = self.roster.by_phase[phase.name]
-        awake = (hook for hook in hooks if hook.plugin not in self._dormant and hook.wants(event))
-        return [(hook, self.roster.mode(hook, self._board)) for hook in awake]
+    def _note_observers(self, plan: Plan, event: Event) -> None:
+        for hook, mode in plan.observers:
+            self.observers.append((hook, mode, event))
 
     async def _resolve(self) -> Stance:
         """What stands once a person has had their say, and abort and pause are checked again."""
@@ -136,7 +136,7 @@ class Dispatch:
         if stance.kind == "ask":
             left_s = self._deadline - time.monotonic()
             stance = await ask_operator(self._kernel, self.scene, self.outcome, left_s)
-        if stance.kind not in REFUSALS:
+        if self._session.paused and stance.kind not in REFUSALS:
             await self._wait_while_paused()
         if self._session.abort and self._phase.deciding and stance.kind != "abort":
             return self._session.abort
@@ -186,8 +186,18 @@ class Dispatch:
         )
         self._session.note_badges(self.outcome.runs, self._kernel.journal.detector.mask)
         self._session.refused += ruling.verdict in REFUSALS
+        self._kernel.sessions.save(self.scene.live, counts_only=self._is_routine(ruling))
         self.id = await self._kernel.commit(self.scene, "decision", body, detail)
         return body
+
+    def _is_routine(self, ruling: Ruling) -> bool:
+        """Whether the event has changed nothing of its session that a later ruling rests on."""
+        return (
+            ruling is GO_ON
+            and self._phase.name.startswith(("tool.", "model."))
+            and self._session.events > 1
+            and not (self.outcome.directives or self.arrival.wakeups)
+        )
 
     def _refuse_unrecorded(self, body: DecisionBody) -> tuple[Ruling, DecisionBody]:
         if self.outcome.delivered:

@@ -19,8 +19,8 @@ async def call_hook(call: Call, scene: Scene, roster: Roster, breakers: Breakers
     plugin = roster.plugins[hook.plugin]
     if plugin.problem:
         return Reply("not-loaded", cause=f"its plugin failed to load ({plugin.problem})")
-    if not breakers.admit(hook):
-        breaker = breakers.of(hook)
+    breaker = breakers.of(hook)
+    if not (breaker.state is State.CLOSED or breakers.admit_trial(hook)):
         forced = breaker.state is State.FORCED_OPEN
         why = "the operator forced it" if forced else f"last failure: {breaker.last_error}"
         return Reply("breaker-open", cause=f"its breaker is open ({why})")
@@ -30,7 +30,8 @@ async def call_hook(call: Call, scene: Scene, roster: Roster, breakers: Breakers
         breakers.change(hook, Breaker.abandon)
         raise
     if reply.status == "ok":
-        breakers.change(hook, Breaker.succeed)
+        if breaker.failures:
+            breakers.change(hook, Breaker.succeed)
     elif reply.status == "over-budget":
         breakers.change(hook, Breaker.abandon)
     else:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import sqlite3
 from collections.abc import AsyncIterator, Mapping
 
@@ -79,6 +78,7 @@ class Kernel:
             await asyncio.gather(*kernel.aftermath.tasks, return_exceptions=True)
             for plugin in kernel.roster.plugins.values():
                 plugin.retire()
+            kernel.sessions.close()
             kernel.journal.close()
 
     async def reload(self) -> None:
@@ -115,23 +115,17 @@ class Kernel:
     async def commit(
         self, scene: Scene, kind: RecordKind, body: Mapping[str, object], detail: Detail | None
     ) -> int | None:
-        """Write a record with its session's state. Returns its id, or `None` if that failed."""
-        prepare = functools.partial(
-            self.journal.prepare,
-            scene.time,
-            kind,
-            scene.live.state.id,
-            body,
-            detail,
-            scene.artifacts,
-        )
-        self.sessions.save(scene.live)
+        """Write a record with the state saved so far. Returns its id, or `None` if that failed."""
+        record = (scene.time, kind, scene.live.state.id, body, detail, scene.artifacts)
         try:
-            entry = await self.pool.run(prepare) if scene.arrival.large else prepare()
+            if scene.arrival.large:
+                entry = await self.pool.run(lambda: self.journal.prepare(*record))
+            else:
+                entry = self.journal.prepare(*record)
         except OSError as error:
             self.journal.error = str(error)
             return None
-        return await self.journal.append(entry)
+        return await self.journal.write(entry)
 
     def mend_journal(self) -> None:
         if text := recovery.mend(self.home, self.journal):

@@ -4,14 +4,17 @@ import importlib.util
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from leverframe.core.events import Event
 from leverframe.core.hooks import Hook, Tier
 from leverframe.core.phases import PHASES
 from leverframe.core.records import Lineup
 from leverframe.core.switches import Board, Mode, Switch
 from leverframe.plugins.manifest import Manifest
 from leverframe.runners.runner import Runner
+
+_MAX_PLANS = 2000
 
 
 @dataclass(eq=False)
@@ -35,6 +38,13 @@ class Plugin:
         self.runner.close()
 
 
+class Plan(NamedTuple):
+    """The hooks that an event meets in one phase, in order, each with the mode it is in."""
+
+    deciders: tuple[tuple[Hook, Mode], ...]
+    observers: tuple[tuple[Hook, Mode], ...]
+
+
 class Roster:
     """Immutable, so a dispatch finishes with the hooks that it began with."""
 
@@ -55,6 +65,24 @@ class Roster:
         self._off_by_default = {
             name for name, plugin in self.plugins.items() if not plugin.manifest.on_by_default
         } - {lock.target.plugin for lock in locks}
+        self._plans: dict[tuple[object, ...], Plan] = {}
+
+    def plan(self, phase: str, event: Event, board: Board) -> Plan:
+        key = (phase, (call := event.tool) and call.kind, board.switches)
+        if plan := self._plans.get(key):
+            return plan
+        dormant = self.dormant(board)
+        awake = [hook for hook in self.by_phase[phase] if hook.plugin not in dormant]
+        steps = [(hook, self.mode(hook, board)) for hook in awake if hook.wants(event)]
+        plan = Plan(
+            tuple(step for step in steps if step[0].effect != "observe"),
+            tuple(step for step in steps if step[0].effect == "observe"),
+        )
+        if all(hook.chooses_by_kind for hook in awake):
+            if len(self._plans) >= _MAX_PLANS:
+                self._plans.clear()
+            self._plans[key] = plan
+        return plan
 
     def dormant(self, board: Board) -> set[str]:
         """The plugins that nobody has switched on. They cost an event nothing, not even a line."""

@@ -18,6 +18,7 @@ from leverframe.journal.writer import Journal
 
 IN_MEMORY = 500
 AT_START = 30
+COUNTS_SAVED_WITHIN_S = 1
 _BETWEEN_STEPS = ("session.start", "prompt.submit", "tool.batch.after")
 
 
@@ -37,6 +38,7 @@ class LiveSession:
     users: int = 0
     recalled: bool = False
     """Whether `history` has been rebuilt from the journal."""
+    saving: asyncio.TimerHandle | None = None
 
     def __post_init__(self) -> None:
         self.meter = Meter(self.state, self.values)
@@ -91,15 +93,33 @@ class Sessions:
         self._live.move_to_end(arrival.session)
         return live
 
-    def save(self, live: LiveSession) -> None:
-        """Make the session's state part of the next commit."""
-        self._journal.save("session", live.state, live.state.id)
+    def save(self, live: LiveSession, *, counts_only: bool = False) -> None:
+        """Make the session's state part of the next commit.
+
+        Most events change only its counts. Those follow shortly, once for many events.
+        """
+        if not counts_only:
+            self._journal.save("session", live.state, live.state.id)
+        elif live.saving is None:
+            loop = asyncio.get_running_loop()
+            live.saving = loop.call_later(COUNTS_SAVED_WITHIN_S, self._save_counts, live)
         for (plugin, key), value in live.values.take_changes().items():
             self._journal.save(key, value, live.state.id, plugin)
 
+    def close(self) -> None:
+        for live in self:
+            self._save_counts(live)
+
+    def _save_counts(self, live: LiveSession) -> None:
+        if live.saving:
+            live.saving.cancel()
+            live.saving = None
+            self.save(live)
+            self._journal.flush()
+
     def _admit(self, live: LiveSession) -> None:
         # While writes fail, memory holds the only copy of each session's latches.
-        if len(self._live) >= IN_MEMORY and not self._journal.error:
-            oldest = next((id for id, each in self._live.items() if not each.users), None)
-            self._live.pop(oldest or "", None)
+        is_full = len(self._live) >= IN_MEMORY and not self._journal.error
+        if is_full and (oldest := next((each for each in self if not each.users), None)):
+            self._save_counts(self._live.pop(oldest.state.id))
         self._live[live.state.id] = live

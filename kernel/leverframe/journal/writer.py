@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import json
 import sqlite3
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -20,9 +21,10 @@ from leverframe.journal.schema import is_damage, link
 
 MAX_TEXT = 4000
 MAX_INLINE_BYTES = 32 << 10
+_BUSY_S = 0.002
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Entry:
     """A record that is masked, cut and ready to commit."""
 
@@ -50,6 +52,7 @@ class Journal(Reader):
         self._queue: list[tuple[Entry, asyncio.Future[int | None]]] = []
         self._unsaved: dict[tuple[str, str, str], object] = {}
         self._grown = asyncio.Event()
+        self._flushed_at = 0.0
 
     def prepare(
         self,
@@ -81,6 +84,13 @@ class Journal(Reader):
         self._queue.append((entry, committed := loop.create_future()))
         return committed
 
+    async def write(self, entry: Entry) -> int | None:
+        """Append and wait. Unless records are coming thick and fast, none is waited for."""
+        committed = self.append(entry)
+        if time.monotonic() - self._flushed_at > _BUSY_S:
+            self.flush()
+        return await committed
+
     def save(self, key: str, value: object, session: str = "", plugin: str = "") -> None:
         """Keep a value, as it is at the next commit that succeeds. `None` deletes it."""
         self._unsaved[session, plugin, key] = value
@@ -100,6 +110,7 @@ class Journal(Reader):
             for id, (_, committed) in enumerate(queue, first_id):
                 if not committed.cancelled():
                     committed.set_result(id if id <= self.last_id else None)
+        self._flushed_at = time.monotonic()
         self._grown.set()
         self._grown.clear()
 

@@ -71,9 +71,7 @@ class _Interest:
 
     def matters(self, change: watchfiles.Change, path: str) -> bool:
         changed = Path(path)
-        # A file's folder may be made only after the watch has begun.
-        made = change is watchfiles.Change.added
-        if changed in self.files or (made and any(f.is_relative_to(changed) for f in self.files)):
+        if changed in self.files:
             return True
         if any(map(changed.is_relative_to, self.trusted)) and changed.suffix in (".py", ".toml"):
             return True
@@ -81,7 +79,7 @@ class _Interest:
 
     def folders(self) -> set[Path]:
         """Editors replace a file rather than write to it, so it is the folders that are watched."""
-        folders = {next(filter(Path.is_dir, file.parents)) for file in self.files}
+        folders = {file.parent for file in self.files if file.parent.is_dir()}
         for plugin in self.trusted | self.installed:
             for count, (folder, inner, _) in enumerate(os.walk(plugin)):
                 inner[:] = [name for name in inner if name not in LEFT_BEHIND]
@@ -96,6 +94,8 @@ async def watch_settings(kernel: Kernel) -> None:
     while True:
         interest = _Interest.of(kernel)
         folders = interest.folders()
+        # Looked for and not watched for: a watch on /etc wakes whenever any program starts.
+        missing = {file.parent for file in interest.files} - folders
         changes = watchfiles.awatch(
             *folders,
             watch_filter=interest.matters,
@@ -110,6 +110,8 @@ async def watch_settings(kernel: Kernel) -> None:
             await _catch_up(kernel)
             roster = None
             async for changed in changes:
+                if any(map(Path.is_dir, missing)):
+                    break
                 if changed:
                     await _catch_up(kernel)
                     if any(_is_settings(kernel, Path(path)) for _, path in changed):

@@ -8,6 +8,7 @@ import pytest
 
 from leverframe import annotate, ask, inject
 from leverframe.core.errors import LeverframeError
+from leverframe.engine import sessions
 from leverframe.journal import upkeep
 from leverframe.journal.reader import Reader
 from tests.support import payloads
@@ -34,6 +35,17 @@ async def test_a_decision_is_committed_before_its_reply_and_names_each_hook(benc
         "r",
         "Why?",
     )
+
+
+async def test_a_sessions_counts_reach_the_disk_with_no_further_event(bench, monkeypatch):
+    monkeypatch.setattr(sessions, "COUNTS_SAVED_WITHIN_S", 0.01)
+    for _ in range(3):
+        await bench.bash(session="s")
+
+    async with asyncio.timeout(30):
+        while [state["events"] for *_, state in bench.kernel.journal.state("s")] != [3]:
+            await asyncio.sleep(0.01)
+    assert next(bench.kernel.journal.state("s"))[2]["usage"]["tool_calls"] == 3
 
 
 async def test_calls_that_share_a_commit_each_get_their_own_record(bench):
@@ -126,6 +138,7 @@ async def test_retention_by_age_removes_old_records_with_their_state_and_still_v
         await bench.bash(session="old")
     bench.now += 100
     await bench.bash(session="new")
+    await bench.restart()
     while upkeep.prune(bench.kernel.journal, bench.now - 50, 1e9):
         pass
     await bench.restart()

@@ -55,6 +55,8 @@ class Handler(HookEntry):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class HandlerHook(Hook):
+    chooses_by_kind = False
+
     handler: Handler
 
     @property
