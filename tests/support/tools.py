@@ -1,6 +1,8 @@
 """Pinned copies of other people's programs, installed once under `.tools/`."""
 
+import contextlib
 import fcntl
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +11,8 @@ from pathlib import Path
 import pytest
 
 TOOLS = Path(__file__).parents[2] / ".tools"
+_NODE = "24.16.0"
+_OLDEST_NODE = (22, 19)
 
 
 def unavailable(reason, env):
@@ -20,16 +24,12 @@ def unavailable(reason, env):
 
 def npm_package(name, version, env):
     """The `node_modules` folder that holds the package. Its install scripts are not run."""
-    folder = TOOLS / f"{name.rpartition('/')[2]}-{version}"
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".ready").exists():
+    with _installing(f"{name.rpartition('/')[2]}-{version}") as (folder, missing):
+        if missing:
             npm = shutil.which("npm", path=env["PATH"]) or unavailable("npm is missing", env)
             flags = ("--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund")
             install = [npm, "install", "--prefix", folder, *flags, f"{name}@{version}"]
             subprocess.run(install, env=env, check=True, capture_output=True)
-            (folder / ".ready").touch()
     return folder / "node_modules"
 
 
@@ -42,3 +42,32 @@ def pip_package(name, version, env):
         subprocess.run(install, env=env, check=True, capture_output=True)
         (folder / ".ready").touch()
     return folder / "bin"
+
+
+def node(env):
+    """A Node that is new enough for Pi: the one on the PATH, or else conda-forge's."""
+    if found := shutil.which("node", path=env["PATH"]):
+        said = subprocess.run([found, "--version"], env=env, capture_output=True, text=True).stdout
+        if tuple(map(int, re.findall(r"\d+", said))) >= _OLDEST_NODE:
+            return Path(found).resolve()
+    with _installing(f"nodejs-{_NODE}") as (folder, missing):
+        if missing:
+            micromamba = shutil.which("micromamba", path=env["PATH"]) or unavailable(
+                "Pi needs Node 22.19 or later on the PATH, or micromamba to install it", env
+            )
+            places = ("--root-prefix", folder / "cache", "--prefix", folder / "env")
+            channel = ("--override-channels", "--channel", "conda-forge")
+            install = [micromamba, "create", "--yes", *places, *channel, f"nodejs={_NODE}"]
+            subprocess.run(install, env=env, check=True, capture_output=True)
+    return folder / "env/bin/node"
+
+
+@contextlib.contextmanager
+def _installing(name):
+    """Yields a tool's folder, and whether it is still to be filled. Other workers wait."""
+    folder = TOOLS / name
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield folder, not (folder / ".ready").exists()
+        (folder / ".ready").touch()

@@ -64,6 +64,11 @@ class Home:
         """Tells hook entries where the install is, so that they need not change when it moves."""
         return self.state / "hook.sh"
 
+    @property
+    def install(self) -> Path:
+        """The same for entries in JavaScript: it holds the path of the `leverframe` package."""
+        return self.state / "install"
+
     def prepare(self) -> None:
         for folder in (self.config.parent, self.state):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

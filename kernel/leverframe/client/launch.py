@@ -68,8 +68,9 @@ def write_launcher(home: Home) -> None:
         f'exec {python} -I -S -c {code} {folder} {client} {folders} "$@"\n'
     )
     home.prepare()
-    if not home.launcher.exists() or home.launcher.read_bytes() != os.fsencode(script):
-        write_atomically(home.launcher, os.fsencode(script))
+    for path, text in ((home.launcher, script), (home.install, Path(hook.__file__).parents[1])):
+        if not path.exists() or path.read_bytes() != os.fsencode(text):
+            write_atomically(path, os.fsencode(text))
 
 
 def _spawn(home: Home) -> None:
