@@ -10,6 +10,7 @@ from tests.support.plugins import trust, write_plugin
 
 pytest_plugins = [
     "tests.support.claude",
+    "tests.support.python",
 ]
 
 # Package managers need their own settings and caches; nothing else may see the real environment.

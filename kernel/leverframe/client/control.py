@@ -44,7 +44,7 @@ class Control:
         with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as reply:
             link.settimeout(self._timeout_s)
             try:
-                _connect(link, self.home.control_socket)
+                connect(link, self.home.control_socket)
                 # HTTP/1.0, so that the body is simply all that follows the headers.
                 head = f"POST {path} HTTP/1.0\r\nContent-Length: {len(data)}\r\n\r\n"
                 link.sendall(head.encode() + data)
@@ -84,7 +84,7 @@ class Subscription:
             self._link.shutdown(socket.SHUT_RDWR)
 
 
-def _connect(link: socket.socket, path: Path) -> None:
+def connect(link: socket.socket, path: Path) -> None:
     if len(bytes(path)) <= _MAX_SOCKET_PATH:
         link.connect(str(path))
         return

@@ -22,9 +22,13 @@ _INHERITED = ("HOME", "LANG", "LOGNAME", "PATH", "PYTHONPATH", "SHELL", "TMPDIR"
 _INHERITED_FAMILIES = ("LC_", "XDG_", "LD_LIBRARY_PATH", "DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
 
 
-def start(home: Home) -> int:
-    """Make sure that a kernel answers and runs the installed code. Returns its pid."""
-    write_launcher(home)
+def start(home: Home, take_over: bool = True) -> int:
+    """Make sure that a kernel answers, and return its pid.
+
+    With `take_over`, it and the hosts' hooks run this install's code, whichever they ran before.
+    """
+    if take_over or not home.launcher.exists():
+        write_launcher(home)
     deadline = time.monotonic() + PATIENCE_S
     while time.monotonic() < deadline:
         try:
@@ -32,7 +36,7 @@ def start(home: Home) -> int:
         except UnreachableError:
             _spawn(home)
             continue
-        if kernel["installed"] == hook.installed():
+        if kernel["installed"] == hook.installed() or not take_over:
             variables.supply(home)
             return int(kernel["pid"])
         stop(home)

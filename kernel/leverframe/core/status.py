@@ -105,6 +105,8 @@ class ApprovalStatus(TypedDict):
     host: str
     session: str
     agent: str
+    call: str
+    """The host's id for the tool call, if it is one."""
     subject: str
     """Cut to 2,000 characters. The whole event is the detail of the record with this id."""
     asks: list[AskStatus]

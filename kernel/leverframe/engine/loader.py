@@ -59,8 +59,13 @@ class Loader:
         self.built_in: dict[str, Path] = {}
         """The folders of the bundled and the trusted plugins, by name."""
         self._once_installed: set[str] = set()
+        self._given: tuple[Settings, Document] | None = None
         self._policy: Policy | None = None
         """`None` while it is broken and has never been good."""
+
+    def give(self, settings: Settings, source: Document) -> None:
+        """Use these in place of `config.toml`. A mistake then raises, naming `source`."""
+        self._given = settings, source
 
     @property
     def policy(self) -> Policy:
@@ -88,6 +93,8 @@ class Loader:
         return settings, Roster(plugins, self.policy.locks)
 
     def _last_good(self) -> tuple[Settings, list[_Wanted]]:
+        if self._given:
+            return self._wanted(*self._given, Document.read)
         texts: dict[str, str] = {}
 
         def from_disk(path: Path) -> Document:
@@ -123,7 +130,11 @@ class Loader:
     def _read(self, fetch: Callable[[Path], Document]) -> tuple[Settings, list[_Wanted]]:
         """`fetch` supplies the files that the user writes."""
         config = fetch(self._home.config)
-        settings = config.parse(Settings)
+        return self._wanted(config.parse(Settings), config, fetch)
+
+    def _wanted(
+        self, settings: Settings, config: Document, fetch: Callable[[Path], Document]
+    ) -> tuple[Settings, list[_Wanted]]:
         wanted: dict[str, _Wanted] = {}
         for each in self._declared(settings, fetch):
             name = each.manifest.name

@@ -170,6 +170,7 @@ def _approval(kernel: Kernel, approval: Approval) -> status.ApprovalStatus:
         host=approval.host,
         session=approval.session,
         agent=approval.agent,
+        call=kernel.journal.detector.mask(approval.event.tool.id) if approval.event.tool else "",
         subject=kernel.journal.detector.mask(approval.event.subject)[:2000],
         asks=describe_asks(approval),
         expires=approval.expires,

@@ -6,6 +6,7 @@ from leverframe.hosts.adapter import Adapter
 from leverframe.hosts.claude.adapter import ClaudeCode
 from leverframe.hosts.claude.connector import ClaudeConnector
 from leverframe.hosts.connector import Connector
+from leverframe.hosts.python.adapter import PythonAgents
 
-ADAPTERS: Mapping[str, Adapter] = {"claude": ClaudeCode()}
+ADAPTERS: Mapping[str, Adapter] = {"claude": ClaudeCode(), "python": PythonAgents()}
 CONNECTORS: Mapping[str, Connector] = {"claude": ClaudeConnector()}

@@ -39,6 +39,12 @@ class LocalRunner:
             return Raised(f"importing {module} took more than {LOAD_TIMEOUT_S} s")
         return failure
 
+    def adopt(self, name: str, function: Callable[..., Any]) -> None:
+        """Take a hook that is already imported."""
+        self._functions[name] = function
+        if inspect.iscoroutinefunction(function):
+            self._coroutines.add(name)
+
     async def call(self, call: Call, lease: Lease) -> object:
         function, event = self._functions[call.hook.name], call.event
         if call.hook.name in self._coroutines:

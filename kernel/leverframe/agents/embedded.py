@@ -1,0 +1,139 @@
+"""The link to a kernel inside this process, which has a thread and a journal of its own."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from leverframe.agents.answering import Answered, OnAsk
+from leverframe.agents.lineup import Lineup
+from leverframe.agents.link import NoAnswerError
+from leverframe.agents.loop import LoopThread
+from leverframe.client.home import Home
+from leverframe.core.arrival import LARGE_BYTES, Arrival
+from leverframe.core.errors import LeverframeError
+from leverframe.core.events import Event, ToolBatch
+from leverframe.core.ruling import Ruling
+from leverframe.core.secrets import Detector
+from leverframe.core.values import strings
+from leverframe.engine.intake import checked
+from leverframe.engine.kernel import Kernel
+from leverframe.journal import upkeep
+from leverframe.journal.artifacts import Artifacts
+from leverframe.journal.schema import open_for_writing
+from leverframe.journal.writer import Journal
+
+T = TypeVar("T")
+
+PRUNE_EVERY = 50
+_OBSERVERS_PATIENCE_S = 5
+_log = logging.getLogger(__name__)
+
+
+class EmbeddedLink:
+    def __init__(self, lineup: Lineup, on_ask: OnAsk | None, keep_mb: float) -> None:
+        self._lineup = lineup
+        self._max_bytes = keep_mb * 2**20
+        self._pruned_at = 0
+        # For large bodies, which are masked, and which hooks hand to the agent by their path.
+        folder = Path(tempfile.mkdtemp(prefix="leverframe-"))
+        self._thread = LoopThread("leverframe-kernel")
+        opened: list[Kernel] = []
+        self._close = weakref.finalize(self, _shut, self._thread, opened, folder, os.getpid())
+        try:
+            self._thread.run(self._open(folder, on_ask, opened))
+        except BaseException:
+            self.close()
+            raise
+
+    def decide(self, arrival: Arrival) -> Ruling:
+        return self._run(self._decide, arrival)
+
+    async def decide_async(self, arrival: Arrival) -> Ruling:
+        self._require_open()
+        return await asyncio.wrap_future(self._thread.submit(self._decide(arrival)))
+
+    async def holds(self, session: str, call: str) -> bool:
+        async def look() -> bool:
+            held = (each for each in self._kernel.holds.pending if each.session == session)
+            return any(each.event.tool and each.event.tool.id == call for each in held)
+
+        return self._thread.alive and await asyncio.wrap_future(self._thread.submit(look()))
+
+    def records(self, limit: int) -> list[Any]:
+        async def read() -> list[Any]:
+            self._kernel.journal.flush()
+            return self._kernel.journal.latest(limit)
+
+        return self._run(read)
+
+    def add_hook(self, function: Callable[..., Any], entry: Mapping[str, Any]) -> None:
+        async def add() -> None:
+            self._lineup.add(self._kernel, function, entry)
+
+        self._run(add)
+
+    def close(self) -> None:
+        self._close()
+
+    async def _open(self, folder: Path, on_ask: OnAsk | None, opened: list[Kernel]) -> None:
+        home = Home(Home.find().config, folder)
+        journal = Journal(open_for_writing(None), Artifacts(folder), Detector(os.urandom(24)))
+        self._kernel = kernel = Kernel(home, journal)
+        opened.append(kernel)
+        if on_ask:
+            kernel.holds = Answered(kernel.recorder, on_ask)
+        await self._lineup.load(kernel)
+
+    async def _decide(self, arrival: Arrival) -> Ruling:
+        kernel = self._kernel
+        if large := _size(arrival.event) > LARGE_BYTES:
+            arrival = replace(arrival, large=True)
+        try:
+            ruling = await kernel.decide(checked(arrival, kernel))
+        except Exception as error:
+            _log.exception("A %s event failed", arrival.phase)
+            raise NoAnswerError(f"Its kernel failed ({type(error).__name__}).") from error
+        if large or kernel.journal.last_id >= self._pruned_at + PRUNE_EVERY:
+            self._pruned_at = kernel.journal.last_id
+            while upkeep.prune(kernel.journal, 0, self._max_bytes):
+                pass
+        return ruling
+
+    def _run(self, work: Callable[..., Coroutine[Any, Any, T]], *arguments: object) -> T:
+        self._require_open()
+        return self._thread.run(work(*arguments))
+
+    def _require_open(self) -> None:
+        if not self._thread.alive:
+            raise NoAnswerError("Its in-process kernel was closed, or belongs to another process.")
+
+
+def _size(event: Event) -> int:
+    if isinstance(event, ToolBatch):
+        return sum(map(_size, event.results))
+    args = event.tool.args if event.tool else ()
+    return len(getattr(event, "text", "")) + sum(map(len, strings(args)))
+
+
+def _shut(thread: LoopThread, opened: list[Kernel], folder: Path, pid: int) -> None:
+    async def wind_down(kernel: Kernel) -> None:
+        if observers := kernel.aftermath.tasks:
+            await asyncio.wait(observers, timeout=_OBSERVERS_PATIENCE_S)
+        for plugin in kernel.roster.plugins.values():
+            plugin.retire()
+
+    if pid == os.getpid():
+        for kernel in opened:
+            # The garbage collector may call this on the kernel's own thread, which cannot wait.
+            with contextlib.suppress(LeverframeError):
+                thread.run(wind_down(kernel))
+        thread.close()
+        shutil.rmtree(folder, ignore_errors=True)

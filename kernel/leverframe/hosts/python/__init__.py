@@ -1,0 +1,1 @@
+"""Python agents as a host. An attached agent imports all of this but the adapter."""

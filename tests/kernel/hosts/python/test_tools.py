@@ -1,0 +1,75 @@
+import pytest
+
+from leverframe.core.errors import BadRequestError
+from leverframe.hosts.python.tools import Tool, shape_of
+
+
+def neutral(name, args, declared=None):
+    shape = shape_of(name, args, declared)
+    shape.require_target(call := shape.call(name, args, "/work"))
+    return call
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "command"),
+    [
+        ("bash", {"command": "ls", "timeout": 5}, "ls"),
+        ("do_it", {"cmd": "ls", "path": "."}, "ls"),
+        ("runTerminalCmd", {"commandLine": "ls"}, "ls"),
+        ("terminal", {"commands": ["cd a", "ls"]}, "cd a\nls"),
+        ("exec", {"argv": ["rm", "-r", "my files"]}, "rm -r 'my files'"),
+        ("run_bash_script", {"script": "ls"}, "ls"),
+        ("shell", {"anything": "ls"}, "ls"),
+        ("run_command", {"line": "ls"}, "ls"),
+        ("bash", {"command": "ls", "cleanup_command": "rm x"}, "ls\nrm x"),
+        ("mcp__box__exec", {"command": "ls"}, "ls"),
+        ("bash", {"restart": True}, ""),
+    ],
+)
+def test_shell_text_is_found(name, args, command):
+    call = neutral(name, args)
+
+    assert (call.kind, call.command) == ("shell", command)
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "kind", "paths"),
+    [
+        ("read_file", {"path": "a"}, "read", ["/work/a"]),
+        ("read_file", {"name": "a"}, "read", ["/work/a"]),
+        ("summarise", {"filePath": "/a"}, "read", ["/a"]),
+        ("read_many", {"paths": ["a", "../b"]}, "read", ["/work/a", "/b"]),
+        ("write_file", {"filename": "a", "content": ""}, "write", ["/work/a"]),
+        ("store", {"path": "a", "text": ""}, "write", ["/work/a"]),
+        ("move_file", {"src": "a", "dst": "b"}, "write", ["/work/a", "/work/b"]),
+        ("fix", {"file": "a", "old_text": "", "new_text": ""}, "edit", ["/work/a"]),
+        ("str_replace_editor", {"command": "view", "path": "a"}, "read", ["/work/a"]),
+        ("str_replace_editor", {"command": "insert", "path": "a"}, "edit", ["/work/a"]),
+        ("grep", {"pattern": "x"}, "search", ["/work"]),
+        ("list_directory", {"directory": "a"}, "search", ["/work/a"]),
+        ("get_page", {"url": "https://example.com"}, "fetch", []),
+        ("send_email", {"to": "a", "body": "b"}, "fetch", []),
+        ("mcp__tracker__list", {}, "mcp", []),
+        ("get_weather", {"city": "Oslo"}, "other", []),
+        ("translate", {"source": "en", "target": "fr"}, "other", []),
+    ],
+)
+def test_other_kinds_and_their_paths_are_found(name, args, kind, paths):
+    call = neutral(name, args)
+
+    assert (call.kind, list(call.paths)) == (kind, paths)
+
+
+def test_a_command_runs_in_its_folder():
+    assert neutral("bash", {"command": "ls", "cwd": "sub"}).cwd == "/work/sub"
+
+
+def test_a_declaration_wins():
+    assert neutral("sql", {"command": "select"}, Tool("other")).kind == "other"
+    assert neutral("go", {"a": "x", "b": "ls"}, Tool("shell", command="b")).command == "ls"
+    assert neutral("go", {"a": "x"}, Tool("write", paths=("a",))).paths == ("/work/x",)
+
+
+def test_a_shell_call_whose_command_is_unclear_cannot_be_judged():
+    with pytest.raises(BadRequestError, match="Declare it"):
+        neutral("shell", {"a": "x", "b": "ls"})
