@@ -1,7 +1,8 @@
 """The filter that the operator types, for live records and for the journal alike.
 
 Every term must hold. A term is a word or "a phrase" found anywhere in a record, or `field:value`
-for a field that starts with the value. A leading `-` negates it. Case never matters.
+for a field that starts with the value, or with one of `value,value`. A leading `-` negates it. Case
+never matters.
 """
 
 import re
@@ -50,16 +51,16 @@ _TEXT = _fields("subject", "reason", "text", "note", "by", "rule", "phase", "ver
 @dataclass(frozen=True, slots=True)
 class Term:
     field: str
-    value: str
+    values: tuple[str, ...]
     negated: bool
 
     def holds(self, record: _Record) -> bool:
         if self.field:
             found = any(
-                text.casefold().startswith(self.value) for text in FIELDS[self.field](record)
+                text.casefold().startswith(self.values) for text in FIELDS[self.field](record)
             )
         else:
-            found = any(self.value in text.casefold() for text in _TEXT(record))
+            found = any(self.values[0] in text.casefold() for text in _TEXT(record))
         return found != self.negated
 
 
@@ -75,8 +76,8 @@ class Query:
             value = phrase or word
             if field and field not in FIELDS:
                 field, value = "", f"{field}:{value}"
-            if value:
-                terms.append(Term(field, value, bool(minus)))
+            if values := tuple(filter(None, value.split(",") if field and word else [value])):
+                terms.append(Term(field, values, bool(minus)))
         return cls(tuple(terms))
 
     def matches(self, record: _Record) -> bool:

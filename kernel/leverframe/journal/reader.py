@@ -12,7 +12,8 @@ from leverframe.core.errors import LeverframeError
 from leverframe.core.query import Query
 from leverframe.core.records import Detail, Found, HookRun, RecordKind
 from leverframe.journal.artifacts import Artifacts
-from leverframe.journal.schema import link, open_for_reading
+from leverframe.journal.integrity import Check
+from leverframe.journal.schema import open_for_reading
 
 # The time is spliced in by Python, because SQLite would round it.
 _ROW = "SELECT id, time, kind, json_quote(session), body FROM records"
@@ -59,6 +60,20 @@ class Reader:
         rows = self.db.execute(f"{_ROW} WHERE 1 {where} ORDER BY id DESC LIMIT ?", (*values, limit))
         return [json.loads(_line(*row)) for row in rows][::-1]
 
+    def select(self, where: str, *values: object) -> Iterator[Any]:
+        """The records that a condition in SQL picks."""
+        rows = self.db.execute(f"{_ROW} WHERE {where}", values)
+        return (json.loads(_line(*row)) for row in rows)
+
+    def pruned(self) -> int:
+        """The id of the last record that retention removed."""
+        return int(self.db.execute("SELECT id FROM anchor").fetchone()[0])
+
+    def end(self) -> int:
+        """The id of the last record written."""
+        query = "SELECT coalesce((SELECT max(id) FROM records), id) FROM anchor"
+        return int(self.db.execute(query).fetchone()[0])
+
     def record(self, id: int) -> Any:
         row = self.db.execute(f"{_ROW} WHERE id = ?", (id,)).fetchone()
         if row is None:
@@ -67,13 +82,10 @@ class Reader:
 
     def search(self, query: Query, before: int, limit: int) -> Found:
         """SQLite narrows the records down by their text, and the query has the last word."""
-        needles = [term.value for term in query.terms if not term.negated and term.field != "kind"]
-        patterns = [f"%{_UNSURE.sub('%', needle)}%" for needle in needles]
-        where = "".join(" AND (body LIKE ? OR session LIKE ?)" for _ in patterns)
+        where, patterns = narrowing(query)
         floor = max(0, before - _SEARCH_SPAN)
         rows = self.db.execute(
-            f"{_ROW} WHERE id < ? AND id >= ? {where} ORDER BY id DESC",
-            (before, floor, *(each for pattern in patterns for each in (pattern, pattern))),
+            f"{_ROW} WHERE id < ? AND id >= ? {where} ORDER BY id DESC", (before, floor, *patterns)
         )
         found = []
         for parsed, row in enumerate(rows, 1):
@@ -81,8 +93,7 @@ class Reader:
                 found.append(record)
             if len(found) == limit or parsed == _SEARCH_PARSES:
                 return Found(records=found, before=row[0])
-        (pruned,) = self.db.execute("SELECT id FROM anchor").fetchone()
-        return Found(records=found, before=floor if floor > pruned + 1 else 0)
+        return Found(records=found, before=floor if floor > self.pruned() + 1 else 0)
 
     def detail(self, id: int) -> Detail:
         row = self.db.execute("SELECT detail, session FROM records WHERE id = ?", (id,)).fetchone()
@@ -166,24 +177,18 @@ class Reader:
 
     def verify(self) -> int:
         """Check the hash chain and count its records. Raises, naming the first bad one."""
-        self.db.execute("BEGIN")
-        try:
-            first, previous = self.db.execute("SELECT id, hash FROM anchor").fetchone()
-            expected = first + 1
-            query = "SELECT hash, id, time, kind, session, body, detail FROM records ORDER BY id"
-            for stored, *fields in self.db.execute(query):
-                if fields[0] != expected:
-                    raise LeverframeError(f"Record {expected} was removed from the journal.")
-                if link(previous, *fields) != stored:
-                    raise LeverframeError(f"Record {expected} was changed after it was written.")
-                body = fields[4]
-                digests = json.loads(body).get("artifacts", ()) if '"artifacts"' in body else ()
-                if not all(map(self.artifacts.intact, digests)):
-                    raise LeverframeError(f"An artifact of record {expected} is changed or gone.")
-                previous, expected = stored, expected + 1
-            return int(expected - first - 1)
-        finally:
-            self.db.execute("ROLLBACK")
+        return max(checked for checked, _ in Check(self.db, self.artifacts).steps())
+
+
+def narrowing(query: Query, session: str = "", kind: str | None = None) -> tuple[str, list[str]]:
+    """Conditions in SQL, with their values, that let through all that the query can match."""
+    where, values = _matching(session, kind)
+    for term in query.terms:
+        if not term.negated and term.field != "kind":
+            where += f" AND ({' OR '.join(['body LIKE ? OR session LIKE ?'] * len(term.values))})"
+            patterns = (f"%{_UNSURE.sub('%', value)}%" for value in term.values)
+            values += [each for pattern in patterns for each in (pattern, pattern)]
+    return where, values
 
 
 def _matching(session: str, kind: str | None) -> tuple[str, list[str]]:

@@ -12,6 +12,7 @@ from leverframe.journal.writer import Journal
 
 _READ_AT_START = (
     "SELECT * FROM anchor",
+    "SELECT * FROM head",
     "SELECT * FROM records ORDER BY id DESC LIMIT 1",
     "SELECT * FROM state ORDER BY session, plugin, key",
 )

@@ -24,6 +24,9 @@ CREATE INDEX records_by_session ON records (session, id);
 -- The last record that retention removed. The hash chain goes on from it.
 CREATE TABLE anchor (id INTEGER NOT NULL, hash BLOB NOT NULL);
 INSERT INTO anchor VALUES (0, x'');
+-- The last record written. Without it, nothing would show a journal that was cut at its end.
+CREATE TABLE head (id INTEGER NOT NULL, hash BLOB NOT NULL);
+INSERT INTO head VALUES (0, x'');
 CREATE TABLE artifacts (
     digest TEXT PRIMARY KEY,
     size INTEGER NOT NULL,

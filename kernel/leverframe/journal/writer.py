@@ -47,7 +47,7 @@ class Journal(Reader):
         self.last_id: int
         self.last_id, self._last_hash = db.execute(
             "SELECT id, hash FROM (SELECT id, hash FROM records ORDER BY id DESC LIMIT 1) "
-            "UNION ALL SELECT id, hash FROM anchor ORDER BY id DESC"
+            "UNION ALL SELECT id, hash FROM anchor UNION ALL SELECT * FROM head ORDER BY id DESC"
         ).fetchone()
         self._queue: list[tuple[Entry, asyncio.Future[int | None]]] = []
         self._unsaved: dict[tuple[str, str, str], object] = {}
@@ -150,6 +150,7 @@ class Journal(Reader):
                         "REPLACE INTO artifacts VALUES (?, ?, ?)",
                         (artifact.digest, artifact.size, id),
                     )
+            execute("UPDATE head SET id = ?, hash = ?", (id, digest))
             for place, value in self._unsaved.items():
                 self._write_state(*place, value)
             execute("COMMIT")
