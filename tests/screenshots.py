@@ -58,6 +58,8 @@ async def tour(app, pilot):
     select(lambda row: row["name"] == "team-webhook", "plugins")
     await shoot("manifest", "enter")
     await shoot("palette", "1", "colon")
+    select(lambda row: row["refused"], "sessions")
+    await shoot("replay", "v", "n", "n", "n")
 
 
 async def main():

@@ -49,23 +49,34 @@ class Console(App[bool], inherit_bindings=False):
     NOTIFICATION_TIMEOUT = 4
 
     def __init__(
-        self, source: Source, view: View, home: Home, settings: Path | None = None
+        self,
+        source: Source,
+        view: View,
+        home: Home,
+        settings: Path | None = None,
+        *,
+        board: type[Board] = Board,
+        tracker: Callable[..., Tracker] = Tracker,
     ) -> None:
         """`settings` is the file with the theme and keys, if not the one in `home`."""
         super().__init__(driver_class=Driver)
         self.view = view
+        self.first_command = ""
+        """The id of a command to run once the console has opened."""
         self._source = source
         self._home = home
         self._settings = settings or home.config
         self._attention = Attention(self._write)
         self._present_at = 0.0
+        self._early: list[events.Event] | None = []
+        """Keys typed before the first paint. A dialog must not open over a board with no layout."""
         self._preferences: Preferences | None = None
         for theme in (themes.DARK, themes.LIGHT):
             self.register_theme(theme)
         wanted = (Preferences.read(self._settings) or Preferences()).theme
         self.theme = wanted if wanted in self.available_themes else themes.DARK.name
-        self.board = Board(view)
-        self.tracker = Tracker(source, view, self.board.show_records, self._show_status)
+        self.board = board(view)
+        self.tracker = tracker(source, view, self.board.show_records, self._show_status)
 
     @cached_property
     def desk(self) -> "Desk":
@@ -80,7 +91,7 @@ class Console(App[bool], inherit_bindings=False):
     def get_default_screen(self) -> Board:
         return self.board
 
-    def on_ready(self) -> None:
+    async def on_ready(self) -> None:
         from leverframe_console.actions import dispatch, hosts  # noqa: F401
         from leverframe_console.pages.help import things_to_try
 
@@ -90,30 +101,38 @@ class Console(App[bool], inherit_bindings=False):
         self._read_preferences()
         self.run_worker(self.tracker.run())
         view = self.view
-        if view.demo:
+        if self.first_command:
+            self.action_command(self.first_command)
+        elif view.demo:
             self.notify(things_to_try(view), title="Things to try", timeout=_TOUR_S)
         elif not (view.status["sessions"] or view.read_only):
             self.run_worker(self._reporting(partial(hosts.welcome, self.desk)))
+        early, self._early = self._early or [], None
+        for event in early:
+            await self.on_event(event)
 
     def on_unmount(self) -> None:
         self._attention.close()
 
     def on_decisions_near_top(self) -> None:
-        self.tracker.want_older()
+        self.desk.front.tracker.want_older()
 
     async def on_event(self, event: events.Event) -> None:
+        if self._early is not None and isinstance(event, events.Key | events.Paste):
+            self._early.append(event)
+            return
         if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
             self._say_present()
             await self.desk.take_turn()
         await super().on_event(event)
 
-    def action_command(self, id: str) -> None:
+    def action_command(self, id: str, *arguments: object) -> None:
         from leverframe_console.actions.dispatch import perform
 
         # What was said of the last command must not cover this one's dialog.
         self.clear_notifications()
         self.desk.ready.clear()
-        self.run_worker(self._reporting(partial(perform, self.desk, id)))
+        self.run_worker(self._reporting(partial(perform, self.desk.front, id, *arguments)))
 
     async def action_quit(self) -> None:
         """From a dialog, the question of quitting included, it quits at once."""
@@ -149,9 +168,12 @@ class Console(App[bool], inherit_bindings=False):
             return
         self._read_preferences()
         self.board.show_status()
+        if self.desk.front is not self.desk:
+            self.desk.front.board.show_status()
         for dialog in self.desk.dialogs:
             dialog.show_status()
-        self._attention.update(self.view)
+        if not self.view.playhead:
+            self._attention.update(self.view)
 
     def _read_preferences(self) -> None:
         """A saved change applies at once. A broken file changes nothing."""

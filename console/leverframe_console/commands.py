@@ -1,7 +1,7 @@
 """Every command of the console. Keys, hints, help, the palette and the docs all read this table.
 
 A command's id is `place.name`. Its place is a panel, `app` for all of them, `list` for whatever
-scrolls, or a dialog.
+scrolls, `replay` for all panels of a replay, or a dialog.
 """
 
 import string
@@ -40,6 +40,10 @@ class Command:
         return self.id.partition(".")[0]
 
     @property
+    def in_replay(self) -> bool:
+        return not self.shell and self.id not in _LIVE_ONLY
+
+    @property
     def action(self) -> str:
         """A list or a dialog has an `action_NAME` for what concerns it alone."""
         place, _, name = self.id.partition(".")
@@ -48,6 +52,26 @@ class Command:
         )
 
 
+# They change nothing themselves, but lead to a control, or need more than the records hold.
+_LIVE_ONLY = frozenset(
+    {
+        "sessions.scope",
+        "sessions.replay",
+        "approvals.open",
+        "breakers.show",
+        "decisions.follow",
+        "decisions.previous",
+        "decisions.next",
+        "phases.hooks",
+        "plugins.hooks",
+        "app.review",
+        "request.next",
+        "request.raw",
+        "review.tick",
+        "review.widen",
+        "review.files",
+    }
+)
 _SWITCH = "disable, enable"
 _INSTALL = "plugin install SOURCE"
 _TABLE = (
@@ -58,6 +82,7 @@ _TABLE = (
     ),
     Command("sessions.say", "m", "Send the agent a message", "message", "say S TEXT"),
     Command("sessions.abort", "x", "Abort the session", "abort", "abort S"),
+    Command("sessions.replay", "v", "Replay the session", "replay"),
     Command("approvals.open", "enter", "Review the request", "review"),
     Command("approvals.deny", "d", "Deny the request", "deny", "deny ID"),
     Command("breakers.try", "t", "Give the hook a trial now", "try now", "breaker try HOOK"),
@@ -97,6 +122,7 @@ _TABLE = (
     Command("app.connect", "C", "Connect a host", "", "connect HOST"),
     Command("app.install", "i", "Review and install a plugin", "", "plugin install SOURCE"),
     Command("app.start", "K", "Start the kernel", "", "start"),
+    Command("app.replay", "R", "Replay a past session"),
     Command("app.copy", "y", "Copy the selected row as JSON"),
     Command("app.zoom", "z", "Zoom the panel", "zoom"),
     Command("app.theme", "T", "Change between the light and the dark theme"),
@@ -106,6 +132,18 @@ _TABLE = (
     Command("app.palette", "colon,ctrl+p", "Search the commands", "commands"),
     Command("app.help", "question_mark", "Show the keys", "help"),
     Command("app.quit", "q,ctrl+c", "Quit", "quit"),
+    Command("replay.play", "space", "Play or pause", "play"),
+    Command("replay.back", "left,h", "Step back", "back"),
+    Command("replay.forward", "right,l", "Step forward", "step"),
+    Command("replay.next", "n", "Jump to the next decision that changed the path", "next change"),
+    Command("replay.previous", "N", "Jump to the previous decision that changed the path"),
+    Command("replay.seek", "t", "Go to a time, a share of the session or a record", "go to"),
+    Command("replay.faster", "plus,equals_sign", "Play faster", "faster"),
+    Command("replay.slower", "minus", "Play slower"),
+    Command("replay.rewind", "left_square_bracket", "Go back a tenth of the session"),
+    Command("replay.skip", "right_square_bracket", "Go on a tenth of the session"),
+    Command("replay.start", "left_curly_bracket", "Go to the start of the session"),
+    Command("replay.end", "right_curly_bracket", "Go to the end of the session"),
     Command("list.down", "j,down", "Move down"),
     Command("list.up", "k,up", "Move up"),
     Command("list.page_down", "pagedown,ctrl+d", "Move down a page"),
@@ -186,13 +224,15 @@ class Keymap:
         for id in self.changed:
             for other in _TABLE:
                 shared = set(self.labels(id)) & set(self.labels(other.id))
-                if shared and other.id != id and _meet(COMMANDS[id].place, other.place):
+                if shared and other.id != id and _meet(COMMANDS[id], other):
                     yield id, f"`{min(shared)}` for {id} is taken by {other.id}. Move that too."
 
 
-def _meet(one: str, other: str) -> bool:
-    """Whether the keys of two places are ever live together."""
-    both = {one, other}
+def _meet(one: Command, other: Command) -> bool:
+    """Whether the keys of two commands are ever live together."""
+    both = {one.place, other.place}
+    if "replay" in both and both <= {"replay", *_BOARD}:
+        return one.in_replay and other.in_replay
     return (
         len(both) == 1
         or "list" in both

@@ -76,6 +76,14 @@ class Feed:
             del self.rows[MAX_HELD_ROWS:]
             self.reaches_end = False
 
+    def shows(self, record: Any) -> bool:
+        return (
+            record["kind"] != "observation"
+            and not (self._hides_routine and is_routine(record))
+            and self._session in ("", record["session"])
+            and self._matches(record)
+        )
+
     def _empty(self) -> None:
         self.rows: list[Any] = []
         self.following = True
@@ -89,12 +97,7 @@ class Feed:
         shown = []
         for record in records:
             if record["kind"] != "observation":
-                hidden = self._hides_routine and is_routine(record)
-                if (
-                    not hidden
-                    and self._session in ("", record["session"])
-                    and self._matches(record)
-                ):
+                if self.shows(record):
                     shown.append(record)
             elif record["run"] not in (runs := self.observed.setdefault(record["decision"], [])):
                 runs.append(record["run"])

@@ -3,6 +3,7 @@
 import os.path
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,32 @@ from leverframe.core.status import ApprovalStatus, HookStatus, SessionStatus, St
 from leverframe.core.switches import Target
 from leverframe.core.verdicts import REFUSALS
 from leverframe_console import wording
-from leverframe_console.commands import Keymap
+from leverframe_console.commands import Command, Keymap
 from leverframe_console.feed import Feed, is_call
 from leverframe_console.text import Part
 from leverframe_console.timings import Timings
 
 _SESSION_TERM = re.compile(r"(?<=\bsession:)\S+")
 _CALLS_AHEAD = 100
+
+
+@dataclass
+class Playhead:
+    """Where a replay is."""
+
+    id: int = 0
+    share: float = 0
+    """Of the session's records, from 0 to 1."""
+    ends: float = 0
+    playing: bool = False
+    speed: float = 1
+    turns: list[float] = field(default_factory=list)
+    """The shares at which a decision changed the path."""
+    phases: Mapping[str, int] = field(default_factory=dict)
+    """How often each has been raised so far."""
+    counted: bool = True
+    """False while a very long session's totals are still being counted up to here."""
+    problem: str = ""
 
 
 @dataclass
@@ -39,6 +59,10 @@ class View:
     feed: Feed = field(default_factory=Feed)
     timings: Timings = field(default_factory=Timings)
     keys: Keymap = field(default_factory=lambda: Keymap({}))
+    playhead: Playhead | None = None
+    """Only a replay has one."""
+    behind: "View | None" = None
+    """The live console that this replay was opened from."""
 
     def __post_init__(self) -> None:
         self._last_calls: dict[str, Decision] = {}
@@ -77,6 +101,11 @@ class View:
         self.filter, self.scope = filter, session
         self.feed.restart(query, session)
 
+    def offers(self, command: Command) -> bool:
+        if self.playhead:
+            return command.in_replay
+        return command.place != "replay" and not (command.shell and self.read_only)
+
     @property
     def now(self) -> float:
         return self.status["now"]
@@ -109,6 +138,8 @@ class View:
 
     @property
     def scope_name(self) -> str:
+        if self.playhead:
+            return "replay"
         return f"only {self.name(self.scope)}" if self.scope else "all sessions"
 
     def name(self, session: str) -> str:

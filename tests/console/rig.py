@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import threading
 
 from leverframe import ask, deny
 from leverframe.client.control import Control
 from leverframe_console.app import Console
+from leverframe_console.cli.replay import replay_console
 from leverframe_console.dialogs.request import Request
 from leverframe_console.source import KernelSource
 from leverframe_console.view import View
@@ -88,7 +90,39 @@ async def console(home, size=(120, 36), read_only=False):
     control = Control(home)
     view = View(await asyncio.to_thread(control.call, "status"), read_only=read_only)
     app = Console(KernelSource(control, attends=not read_only), view, home)
+    async with _operating(app, size) as operator:
+        yield operator
+
+
+@contextlib.asynccontextmanager
+async def replay(home, session, size=(120, 36)):
+    async with _operating(replay_console(home, session), size) as operator:
+        yield operator
+
+
+@contextlib.asynccontextmanager
+async def _operating(app, size):
     async with app.run_test(size=size, notifications=True) as pilot:
         operator = Operator(app, pilot)
         await until(lambda: app.tracker.attached and operator.screen.strip())
         yield operator
+
+
+class HandOff:
+    """A step of a scripted model that waits, so that the operator can act between two calls."""
+
+    def __init__(self, step):
+        self._step, self._reached, self._released = step, threading.Event(), threading.Event()
+
+    def __call__(self):
+        self._reached.set()
+        assert self._released.wait(60), "the operator never finished"
+        return self._step
+
+    @contextlib.asynccontextmanager
+    async def meanwhile(self):
+        await until(self._reached.is_set)
+        try:
+            yield
+        finally:
+            self._released.set()

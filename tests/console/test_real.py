@@ -2,37 +2,27 @@
 
 import asyncio
 
-from tests.console.rig import console
-from tests.support.bench import until
+from tests.console.rig import HandOff, console
 from tests.support.model import shell
 from tests.support.plugins import trust, write_plugin
 
 
 async def test_the_gate_is_switched_off_in_the_middle_of_a_session(claude, home):
-    loop, work = asyncio.get_running_loop(), claude.project / "app.py"
-    refused, switched = asyncio.Event(), asyncio.Event()
-
-    def again_once_switched():
-        loop.call_soon_threadsafe(refused.set)
-        asyncio.run_coroutine_threadsafe(switched.wait(), loop).result(60)
-        return shell("git reset --hard")
-
+    work, again = claude.project / "app.py", HandOff(shell("git reset --hard"))
     claude.leverframe("connect", "claude")
     async with console(home) as operator:
-        session = asyncio.to_thread(claude.play, shell("git reset --hard"), again_once_switched)
+        session = asyncio.to_thread(claude.play, shell("git reset --hard"), again)
         session = asyncio.create_task(session)
         await operator.review()
         await operator.sees("│ git reset --hard", "shell-gate")
         await operator.press("d")
-        await until(refused.is_set)
-        assert work.read_text() == "uncommitted\n"
-
-        await operator.select("plugins", "shell-gate")
-        await operator.press("space")
-        await operator.sees("▌This session (project), 30 minutes")
-        await operator.press("enter")
-        await operator.sees("UNPROTECTED")
-        switched.set()
+        async with again.meanwhile():
+            assert work.read_text() == "uncommitted\n"
+            await operator.select("plugins", "shell-gate")
+            await operator.press("space")
+            await operator.sees("▌This session (project), 30 minutes")
+            await operator.press("enter")
+            await operator.sees("UNPROTECTED")
         played = await session
 
     assert "refused" in played.told[1]

@@ -5,9 +5,8 @@ import asyncio
 import pytest
 from rich.cells import cell_len
 
-from tests.console.rig import console
+from tests.console.rig import HandOff, console
 from tests.console.test_hostile import HOSTILE, SHOWN, assert_harmless
-from tests.support.bench import until
 from tests.support.installing import GATE, claude_plugin, gate, install, run_of
 from tests.support.model import shell
 from tests.support.plugins import write_plugin
@@ -110,24 +109,17 @@ async def test_all_that_an_author_writes_stays_text(served, user_home, size):
 
 
 async def test_an_install_changes_the_next_call_of_a_running_claude_code(claude, home, user_home):
-    loop, ran, installed = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
     gate(user_home / "mine", "check = lambda call, ctx: deny('Not any more.')")
-
-    def once_installed():
-        loop.call_soon_threadsafe(ran.set)
-        asyncio.run_coroutine_threadsafe(installed.wait(), loop).result(60)
-        return shell("touch second")
-
+    second = HandOff(shell("touch second"))
     claude.leverframe("connect", "claude")
     async with console(home) as operator:
-        session = asyncio.to_thread(claude.play, shell("touch first"), once_installed)
+        session = asyncio.to_thread(claude.play, shell("touch first"), second)
         session = asyncio.create_task(session)
-        await until(ran.is_set)
-        await operator.press("escape")
-        await open_review(operator, "mine")
-        await operator.press("I")
-        await operator.is_told("Installed mine")
-        installed.set()
+        async with second.meanwhile():
+            await operator.press("escape")
+            await open_review(operator, "mine")
+            await operator.press("I")
+            await operator.is_told("Installed mine")
         played = await session
 
     assert (claude.project / "first").exists()

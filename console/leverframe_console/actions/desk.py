@@ -32,9 +32,16 @@ class Desk:
     home: Home
     ready: asyncio.Event = field(default_factory=asyncio.Event)
     """Clear while an action is at work, unless it is waiting for an answer to its dialog."""
+    replay: "Desk | None" = None
+    """That of the last replay opened from here."""
 
     def __post_init__(self) -> None:
         self.ready.set()
+
+    @property
+    def front(self) -> "Desk":
+        """The one whose board gets the keys."""
+        return self.replay if self.replay and self.replay.board in self.app.screen_stack else self
 
     @property
     def dialogs(self) -> list[Dialog[Any]]:

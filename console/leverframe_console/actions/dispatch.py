@@ -10,6 +10,7 @@ from leverframe_console.actions import (
     hosts,
     looking,
     plugins,
+    replaying,
     steering,
     switching,
 )
@@ -20,12 +21,16 @@ from leverframe_console.dialogs.palette import Offer, Palette
 _THEME = "theme:"
 
 
-async def perform(desk: Desk, id: str) -> None:
+async def perform(desk: Desk, id: str, *arguments: object) -> None:
     command, screen = commands.COMMANDS[id], desk.app.screen
-    if command.shell and desk.view.read_only:
-        raise LeverframeError("This console is read-only.")
-    if command.place == "app":
-        await ACTIONS[id](desk)
+    if not desk.view.offers(command):
+        raise LeverframeError(
+            "A replay only shows what happened."
+            if desk.view.playhead
+            else "This console is read-only."
+        )
+    if command.place in ("app", "replay"):
+        await ACTIONS[id](desk, *arguments)
         return
     table = screen.list if isinstance(screen, Hooks) else desk.board.panels[command.place]
     if table.selected is not None:
@@ -44,7 +49,7 @@ async def palette(desk: Desk) -> None:
 def _offers(desk: Desk) -> Iterator[Offer]:
     """The focused panel's first. A panel's command names the row that it would act on."""
     view, board = desk.view, desk.board
-    for place in dict.fromkeys((board.current.place, "app", *commands.PANELS)):
+    for place in dict.fromkeys(("replay", board.current.place, "app", *commands.PANELS)):
         subject = ""
         if panel := board.panels.get(place):
             panel.update()
@@ -52,7 +57,7 @@ def _offers(desk: Desk) -> Iterator[Offer]:
                 continue
             subject = panel.preview_title(panel.selected)
         for command in commands.at(place):
-            if command.id != "app.palette" and not (command.shell and view.read_only):
+            if command.id != "app.palette" and view.offers(command):
                 yield Offer(command.id, command.title, subject, view.keys.label(command.id))
 
 
@@ -62,6 +67,7 @@ ACTIONS: Actions = {
     **hosts.ACTIONS,
     **looking.ACTIONS,
     **plugins.ACTIONS,
+    **replaying.ACTIONS,
     **steering.ACTIONS,
     **switching.ACTIONS,
     "app.palette": palette,

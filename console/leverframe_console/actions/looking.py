@@ -73,6 +73,8 @@ async def back(desk: Desk) -> None:
     elif view.filter or view.scope:
         desk.tracker.narrow("", view.scope if view.filter else "")
         await desk.tracker.refresh()
+    elif view.behind and view.feed.following:
+        await desk.app.pop_screen()
     else:
         view.feed.follow()
         desk.board.show_records()

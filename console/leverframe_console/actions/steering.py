@@ -37,6 +37,9 @@ async def abort_all(desk: Desk) -> None:
 
 async def leave(desk: Desk) -> None:
     view = desk.view
+    if view.behind:
+        await desk.app.pop_screen()
+        return
     if view.demo or view.read_only or view.offline or not view.live:
         desk.app.exit()
         return

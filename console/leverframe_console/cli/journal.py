@@ -1,45 +1,47 @@
 """`log`, `why` and `verify`. They read the journal itself, so they need no kernel."""
 
-import json
+import select
 import shutil
+import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 from typing import Any
 
 from leverframe.client.home import Home
-from leverframe.core.query import Query
+from leverframe.core.errors import LeverframeError
+from leverframe.core.phases import PHASES
+from leverframe.core.query import Query, Term
 from leverframe.core.records import RecordKind
+from leverframe.journal.integrity import Check
 from leverframe.journal.reader import Reader
+from leverframe.journal.selection import Cursor, Selection
 from leverframe_console import wording
-from leverframe_console.cli.output import say, say_json
+from leverframe_console.cli.output import complain, say, say_json
+from leverframe_console.cli.parser import LOG_FIELDS
+from leverframe_console.cli.progress import progress
 from leverframe_console.escapes import visible
 
-_PAGE = 1000
+_POLL_MS = 100
+_PATIENCE = 20
+"""How many looks in a row may fail, as they do while a kernel replaces a damaged journal."""
 
 
 def log(home: Home, arguments: Namespace) -> None:
-    kind: RecordKind | None = None if arguments.all else "decision"
     with Reader.opened(home) as reader:
-        session = arguments.session and reader.find_session(arguments.session)
-        query = Query.parse(arguments.filter)
-        records: Iterable[Any] = filter(query.matches, _all(reader, session, kind))
-        if arguments.last is not None:
-            newest = (
-                record
-                for record in _backwards(reader, query)
-                if session in ("", record["session"]) and kind in (None, record["kind"])
-            )
-            records = (
-                reversed(list(islice(newest, arguments.last)))
-                if query.terms
-                else reader.latest(arguments.last, session, kind)
-            )
-        for record in records:
-            if arguments.json:
-                say_json(record)
-            else:
-                say(visible(_line(record)))
+        selection, end = _selection(reader, arguments), reader.end()
+        last = arguments.last
+        after = reader.pruned() if last is None else selection.before_last(reader, last, end)
+        cursor = Cursor(selection, after, _note_loss)
+        _print(cursor.catch_up(reader, end), arguments.json)
+    failures = 0
+    while arguments.follow and _is_read():
+        try:
+            with Reader.opened(home) as reader:
+                _print(cursor.catch_up(reader, reader.end()), arguments.json)
+            failures = 0
+        except LeverframeError:
+            if (failures := failures + 1) == _PATIENCE:
+                raise
 
 
 def why(home: Home, arguments: Namespace) -> None:
@@ -57,22 +59,63 @@ def why(home: Home, arguments: Namespace) -> None:
 
 def verify(home: Home, _: Namespace) -> None:
     with Reader.opened(home) as reader:
-        say(f"The hash chain holds for all {reader.verify():,} records.")
+        check = Check(reader.db, reader.artifacts)
+        try:
+            with progress("Verifying") as advance:
+                for checked, total in check.steps():
+                    advance(checked, total)
+        except KeyboardInterrupt:
+            good = wording.counted(check.count, "record")
+            complain(f"Interrupted after {good}. The rest is not checked.")
+            raise
+        say(f"The hash chain holds for all {check.count:,} records.")
+        if pruned := reader.pruned():
+            say(f"It starts after record {pruned}, up to which retention has removed them.")
 
 
-def _all(reader: Reader, session: str, kind: RecordKind | None) -> Iterator[Any]:
-    after = 0
-    while page := reader.lines(after, _PAGE, session, kind):
-        yield from (json.loads(line) for _, line in page)
-        after = page[-1][0]
+def _selection(reader: Reader, arguments: Namespace) -> Selection:
+    terms = [term for text in arguments.filter for term in Query.parse(text).terms]
+    terms += (Term("", (text.casefold(),), False) for text in arguments.text)
+    for field in LOG_FIELDS:
+        given = ",".join(getattr(arguments, field)).casefold().split(",")
+        if values := tuple(filter(None, map(str.strip, given))):
+            _require_known(field, values)
+            terms.append(Term(field, values, False))
+    if arguments.since >= arguments.until:
+        raise LeverframeError("--since must be earlier than --until.")
+    session = arguments.session and reader.find_session(arguments.session)
+    kind: RecordKind | None = None if arguments.all else "decision"
+    return Selection(Query(tuple(terms)), session, kind, arguments.since, arguments.until)
 
 
-def _backwards(reader: Reader, query: Query) -> Iterator[Any]:
-    before = max((record["id"] + 1 for record in reader.latest(1)), default=0)
-    while before:
-        found = reader.search(query, before, _PAGE)
-        yield from found["records"]
-        before = found["before"]
+def _require_known(field: str, values: Iterable[str]) -> None:
+    """A slip in a verdict or a phase would read as "there was none"."""
+    known = {"verdict": wording.VERDICTS, "phase": PHASES}.get(field, ())
+    for value in values if known else ():
+        if not any(name.startswith(value) for name in known):
+            raise LeverframeError(
+                f"There is no {field} `{value}`. Choose from: {', '.join(known)}."
+            )
+
+
+def _print(records: Iterable[Any], as_json: bool) -> None:
+    for record in records:
+        if as_json:
+            say_json(record)
+        else:
+            say(visible(_line(record)))
+    sys.stdout.flush()
+
+
+def _note_loss(count: int) -> None:
+    complain(f"{wording.counted(count, 'record')} left the journal before being read.")
+
+
+def _is_read() -> bool:
+    """Waits a moment. False once the output has no reader, even if nothing is being written."""
+    watch = select.poll()
+    watch.register(sys.stdout, 0)
+    return not watch.poll(_POLL_MS)
 
 
 def _line(record: Any) -> str:

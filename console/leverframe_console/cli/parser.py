@@ -1,13 +1,26 @@
 """The command line's grammar. Each command names its handler as `module.function`."""
 
 import argparse
+import contextlib
+import datetime
+import math
 import re
+import time
 from collections.abc import Sequence
 from typing import Any
 
 from leverframe_console.cli import plugin_parser
 
 HOSTS = ("claude",)
+LOG_FIELDS = {
+    "host": "only this host's",
+    "phase": "those that raised a phase that starts like this",
+    "plugin": "those in which this plugin had something to say",
+    "rule": "those that name a rule that starts like this",
+    "verdict": "asked or applied, such as deny or ask,deny",
+}
+_MOMENTS = "a time such as 2h (ago), yesterday, 14:05, 2027-01-31 or 2027-01-31T14:05Z"
+_NO_MOUSE = "leave the mouse to the terminal, for selecting text"
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
@@ -141,13 +154,15 @@ def build() -> argparse.ArgumentParser:
 
     plugin_parser.add_commands(commands.add_parser("plugin", help="Work with plugins"))
 
-    sub = command("log", "journal.log", "Print the decisions, oldest first", lists=True)
-    sub.add_argument("--session", default="", metavar="S", help="only this session's")
-    sub.add_argument("-n", "--last", type=count, metavar="N", help="only the newest N")
-    sub.add_argument("--all", action="store_true", help="switches, breakers and alerts too")
-    sub.add_argument("--filter", default="", metavar="F", help="as in the console: verdict:deny")
+    _log_options(command("log", "journal.log", "Print the decisions, oldest first", lists=True))
     sub = command("why", "journal.why", "Explain a decision, or show a whole request", lists=True)
     sub.add_argument("id", type=count)
+    sub = command("replay", "replay.replay", "Open a past session in the console; it runs nothing")
+    sub.add_argument("session", nargs="?", help="its id, or the start of it; with none, choose one")
+    sub.add_argument(
+        "--at", default="start", metavar="P", help="14:05, 50%%, a record's id, or end"
+    )
+    sub.add_argument("--no-mouse", action="store_true", default=argparse.SUPPRESS, help=_NO_MOUSE)
     command("verify", "journal.verify", "Check the journal's hash chain")
 
     sub = command("completion", "completion.script", "Print a shell's completion script")
@@ -155,10 +170,24 @@ def build() -> argparse.ArgumentParser:
     return parser
 
 
+def _log_options(sub: argparse.ArgumentParser) -> None:
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    sub.add_argument("--session", default="", metavar="S", help="only this session's")
+    for field, summary in LOG_FIELDS.items():
+        sub.add_argument(f"--{field}", metavar=field[0].upper(), help=summary, **repeated)
+    sub.add_argument("--text", metavar="T", help="in the subject, reason or rule", **repeated)
+    sub.add_argument("--filter", metavar="F", help="as in the console: verdict:deny", **repeated)
+    sub.add_argument("--since", type=moment, default=-math.inf, metavar="WHEN", help=_MOMENTS)
+    sub.add_argument("--until", type=moment, default=math.inf, metavar="WHEN", help="likewise")
+    sub.add_argument("-n", "--last", type=count, metavar="N", help="only the newest N")
+    sub.add_argument("-f", "--follow", action="store_true", help="go on printing what is new")
+    sub.add_argument("--all", action="store_true", help="switches, breakers and alerts too")
+
+
 def _console_options(parser: argparse.ArgumentParser, default: object) -> None:
     for flag, summary in (
         ("--read-only", "watch, but change nothing and hold no call"),
-        ("--no-mouse", "leave the mouse to the terminal, for selecting text"),
+        ("--no-mouse", _NO_MOUSE),
     ):
         parser.add_argument(flag, action="store_true", default=default, help=summary)
 
@@ -175,6 +204,18 @@ def share(text: str) -> float:
     if not (re.fullmatch(r"\d+(\.\d+)?%", text) and 0 < float(text[:-1]) <= 100):
         raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 50%")
     return float(text[:-1]) / 100
+
+
+def moment(text: str) -> float:
+    """A time ago, a date, a time of today, or both; local unless it gives a zone."""
+    with contextlib.suppress(argparse.ArgumentTypeError):
+        return time.time() - duration(text.removesuffix(" ago"))
+    today = datetime.date.today()
+    days = {"today": today, "yesterday": today - datetime.timedelta(days=1)}
+    written = re.sub(r"^(?=\d?\d:)", f"{today} ", str(days.get(text, text)))
+    with contextlib.suppress(ValueError, OverflowError):
+        return datetime.datetime.fromisoformat(re.sub(r" (?=\d:)", " 0", written)).timestamp()
+    raise argparse.ArgumentTypeError(f"{text!r} is not {_MOMENTS}")
 
 
 def count(text: str) -> int:

@@ -24,6 +24,7 @@ class Offer:
 
 class _Offers(Table[Offer], can_focus=False):
     columns = (Column("", 40, grow=2), Column("", 16, grow=1, drop=1), Column("", 9, right=True))
+    noun = ""
 
     def key(self, row: Offer) -> str:
         return row.id
@@ -32,7 +33,7 @@ class _Offers(Table[Offer], can_focus=False):
         return row.title, (row.subject, "cyan"), (row.key, "bold blue")
 
     def when_empty(self) -> str:
-        return "No command matches."
+        return f"No {self.noun} matches."
 
     @property
     def shows_cursor(self) -> bool:
@@ -45,10 +46,13 @@ class Palette(Dialog[str]):
         Binding("up,ctrl+p", "move(-1)", priority=True),
     ]
 
-    def __init__(self, view: View, offers: Sequence[Offer]) -> None:
-        super().__init__(view, "Commands")
+    def __init__(
+        self, view: View, offers: Sequence[Offer], title: str = "Commands", noun: str = "command"
+    ) -> None:
+        super().__init__(view, title)
         self._offers = offers
         self._list = _Offers()
+        self._list.noun = noun
         self._list.show(offers)
         self._entry = Entry(placeholder="Type to search")
         self._searched = ""
@@ -58,7 +62,7 @@ class Palette(Dialog[str]):
         yield self._list
 
     def hints(self) -> list[Hint]:
-        return [Hint("enter", "run", "run"), *super().hints()]
+        return [Hint("enter", "choose", "run"), *super().hints()]
 
     def on_input_changed(self) -> None:
         """Every word must be there. Titles that start with them come first."""

@@ -69,7 +69,7 @@ def _full(view: View | None, record: Decision, detail: Detail, width: int) -> Ro
     event, patched = detail.get("event"), detail.get("patched")
     yield from heading("Hooks", "in the order that they ran")
     yield from _waterfall(record["hooks"], width)
-    if view and (order := list(_order(view, record["hooks"], width))):
+    if view and not view.playhead and (order := list(_order(view, record["hooks"], width))):
         yield from heading("Order", "why each comes before the next, as the plugins are now")
         yield from order
     if observers := detail.get("observers"):

@@ -13,6 +13,7 @@ FILTER_HELP = (
 _PLACES = {
     "app": "Anywhere",
     "list": "Moving",
+    "replay": "In a replay",
     "request": "In a request",
     "review": "In a plugin's review",
     "hooks": "In a list of hooks",
@@ -24,10 +25,12 @@ _KEY_WIDTH, _ID_WIDTH = 14, 20
 def keys(view: View, focused: str, width: int) -> Rows:
     shows_ids = width >= 90
     room = width - _KEY_WIDTH - _ID_WIDTH * shows_ids
-    for place in dict.fromkeys((focused, "app", "list", *commands.PANELS, *_PLACES)):
-        rows = heading(_PLACES.get(place, place.capitalize()))
-        yield from list(rows)[place == focused :]
-        for command in commands.at(place):
+    first = "replay" if view.playhead else focused
+    for place in dict.fromkeys((first, focused, "app", "list", *commands.PANELS, *_PLACES)):
+        listed = [each for each in commands.at(place) if each.in_replay or not view.playhead]
+        if listed:
+            yield from list(heading(_PLACES.get(place, place.capitalize())))[place == first :]
+        for command in listed:
             style = "dim" if view.read_only and command.shell else ""
             label = plain((" ".join(view.keys.labels(command.id)), style or "bold"))
             for index, row in enumerate(wrapped(room, (command.title, style))):

@@ -37,7 +37,8 @@ def session(view: View, row: SessionStatus, width: int) -> Rows:
     yield from field(width, "So far", ", ".join(wording.counted(*each) for each in counts))
     cached = usage["cache_read_tokens"] + usage["cache_write_tokens"]
     tokens = f"{amount(usage['input_tokens'])} in, {amount(usage['output_tokens'])} out"
-    yield from field(width, "Tokens", f"{tokens}, {amount(cached)} cached")
+    if wording.tokens(usage) != "-":
+        yield from field(width, "Tokens", f"{tokens}, {amount(cached)} cached")
     if usage["context_tokens"]:
         window = f" of {amount(usage['context_window'])}" if usage["context_window"] else ""
         yield from field(width, "Context", amount(usage["context_tokens"]) + window)

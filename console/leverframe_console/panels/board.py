@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from rich.style import Style
 from rich.text import Text
@@ -45,12 +45,17 @@ _FRAME_ROWS = 3
 class Board(Screen[None], inherit_bindings=False):
     BINDINGS = commands.bindings("app")
     AUTO_FOCUS = ""
+    VARIANTS: ClassVar[Sequence[type[Panel[Any]]]] = ()
+    """Panels to use instead of the usual ones for their places."""
+    PLACES: ClassVar[Sequence[str]] = ()
+    """Further places whose commands get hints."""
 
     def __init__(self, view: View) -> None:
         super().__init__()
         self.view = view
         self.zoomed = False
-        self._slots = [[kind(view) for kind in slot] for slot in _SLOTS]
+        variants = {kind.place: kind for kind in self.VARIANTS}
+        self._slots = [[variants.get(kind.place, kind)(view) for kind in slot] for slot in _SLOTS]
         self._fronts = [slot[0] for slot in self._slots]
         self.panels = {panel.place: panel for slot in self._slots for panel in slot}
         self.current = self.panels["decisions"]
@@ -73,8 +78,10 @@ class Board(Screen[None], inherit_bindings=False):
                 yield panel
                 if isinstance(panel, Decisions):
                     yield self._preview
-        yield self._urgent
-        yield self._hints
+        yield from self.below_panels()
+
+    def below_panels(self) -> ComposeResult:
+        yield from (self._urgent, self._hints)
 
     def on_mount(self) -> None:
         self.set_focus(self.current, scroll_visible=False)
@@ -91,7 +98,7 @@ class Board(Screen[None], inherit_bindings=False):
 
     def on_table_chosen(self) -> None:
         opens = (each for each in commands.at(self.current.place) if each.keys == "enter")
-        if command := next(opens, None):
+        if (command := next(opens, None)) and self.view.offers(command):
             self.app.call_later(self.app.run_action, command.action)
 
     def go_to(self, place: str) -> None:
@@ -158,12 +165,13 @@ class Board(Screen[None], inherit_bindings=False):
             panel.entitle(plain((" · ", "dim")).join([*tabs, *caption]), plain(panel.footnote()))
         self._show_tabs()
         self._show_preview()
-        keys, place = self.view.keys, self.current.place
+        keys = self.view.keys
         self._hints.show(
             [
                 Hint(keys.label(command.id), command.hint, command.action)
-                for command in (*commands.at(place), *commands.at("app"))
-                if command.hint and not (command.shell and self.view.read_only)
+                for place in (*self.PLACES, self.current.place, "app")
+                for command in commands.at(place)
+                if command.hint and self.view.offers(command)
             ]
         )
 
@@ -210,4 +218,5 @@ class Board(Screen[None], inherit_bindings=False):
             )
             key = plain((f"  {view.keys.label('app.review')}", "bold yellow"), " review ")
             key.stylize(Style.from_meta({"@click": commands.COMMANDS["app.review"].action}))
+            key = plain() if view.playhead else key
             self._urgent.draw([fitted(line, self.app.size.width - key.cell_len) + key])

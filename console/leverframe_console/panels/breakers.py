@@ -15,7 +15,7 @@ from leverframe_console.widgets.table import Cell, Column
 class Breakers(Panel[BreakerStatus]):
     place = "breakers"
     BINDINGS = bindings(place)
-    columns = (
+    columns: Sequence[Column] = (
         Column("HOOK", 13, grow=1),
         Column("STATE", 8),
         Column("FAILS", 5, drop=2, right=True),

@@ -17,7 +17,7 @@ _STRONGEST_FIRST = ("mandatory", "gate", "transform", "contribute", "observe")
 class Plugins(Panel[PluginStatus]):
     place = "plugins"
     BINDINGS = bindings(place)
-    columns = (
+    columns: Sequence[Column] = (
         Column("PLUGIN", 14, grow=1),
         Column("MODE", 8),
         Column("RISK", 8),

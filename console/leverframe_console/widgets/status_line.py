@@ -40,9 +40,11 @@ class StatusLine(Lines):
         return [self._line(width), *banner]
 
     def _line(self, width: int) -> Text:
-        view, items = self._view, list(self._items())
+        view = self._view
+        items = list(self._replay_items() if view.playhead else self._items())
         rate = f"{view.events_per_s:.{int(view.events_per_s < 10)}f} events/s"
-        right = plain((f"{rate}  {wording.clock(view.now)} ", "dim"))
+        clock = wording.date(view.now) if view.playhead else f"{rate}  {wording.clock(view.now)}"
+        right = plain((f"{clock} ", "" if view.playhead else "dim"))
         left = plain(*joined((" │ ", "dim"), ((text, style) for text, _, style in items)))
         for start in (plain((" Leverframe  ", "bold blue")), plain(" ")):
             if start.cell_len + left.cell_len + right.cell_len < width:
@@ -79,12 +81,25 @@ class StatusLine(Lines):
             yield f"{count} switched off", f"{count} off", "yellow"
         yield wording.counted(len(view.live), "session"), f"{len(view.live)} live", ""
 
+    def _replay_items(self) -> Iterator[_Item]:
+        view, (session,) = self._view, self._view.status["sessions"]
+        yield " ◀◀ REPLAY ", " REPLAY ", "bold reverse magenta"
+        back = view.keys.label("app.quit")
+        if view.behind and (queue := view.behind.queue):
+            text = f"? LIVE: {len(queue)} WAITING"
+            yield f" {text}, {back} goes back ", text, "bold reverse yellow"
+        elif view.behind:
+            yield f"{back}: back to live", f"{back}: live", ""
+        yield f"{view.name(session['id'])} {session['id'][:8]}", session["id"][:8], "bold"
+
     def _warnings(self) -> Iterator[str]:
         view, status = self._view, self._view.status
         if view.offline:
             key = view.keys.label("app.start")
             start = "" if view.read_only else f" {key} starts it."
             yield f"No kernel answers, so connected agents run no tools. Reconnecting…{start}"
+        if view.playhead and view.playhead.problem:
+            yield view.playhead.problem
         if status["journal_error"]:
             yield f"Calls are refused: the journal cannot be written ({status['journal_error']})."
         if status["unprotected"]:

@@ -1,8 +1,9 @@
 """What `config.toml` can say."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from leverframe.config.document import Table
 
@@ -23,6 +24,23 @@ class BreakerSettings(Table):
 class JournalSettings(Table):
     keep_days: float = Field(default=30, gt=0)
     max_mb: float = Field(default=1024, ge=1)
+
+
+class OtelSettings(Table):
+    endpoint: str = ""
+    """A collector's OTLP/HTTP address. With none, nothing is exported."""
+    headers: dict[str, str] = {}
+    content: bool = False
+    """Whether commands, prompts, arguments and reasons leave too."""
+    timeout_s: float = Field(default=10, gt=0, le=600)
+
+    @field_validator("endpoint")
+    @classmethod
+    def _is_address(cls, endpoint: str) -> str:
+        address = urlsplit(endpoint)
+        if endpoint and not (address.scheme in ("http", "https") and address.hostname):
+            raise ValueError('Write an address such as "http://localhost:4318"')
+        return endpoint
 
 
 class WorkerSettings(Table):
@@ -50,6 +68,7 @@ class Settings(Table):
     approvals: ApprovalSettings = ApprovalSettings()
     breakers: BreakerSettings = BreakerSettings()
     journal: JournalSettings = JournalSettings()
+    otel: OtelSettings = OtelSettings()
     workers: WorkerSettings = WorkerSettings()
     console: ConsoleSettings = ConsoleSettings()
     plugins: dict[str, dict[str, Any]] = {}

@@ -28,7 +28,7 @@ _ACTIVITY: Mapping[str, Activity] = {
 }
 # A host cannot end a run that has not begun, so such an abort waits to end the first.
 _BEFORE_ANY_RUN = ("session.start", "resources.discover")
-_COUNTED = {
+COUNTED = {
     "tool.call.before": "tool_calls",
     "tool.batch.after": "turns",
     "run.complete.before": "turns",
@@ -106,7 +106,7 @@ class Session:
             if phase == "context.compact.after" and not event.summary:
                 event = replace(event, summary=self.summary)
             self.summary = ""
-        counter = _COUNTED.get(phase)
+        counter = COUNTED.get(phase)
         if isinstance(event, Prompt) and event.typed:
             if _opening(event.text) in self.wakeups:
                 event = replace(event, typed=False)

@@ -22,7 +22,7 @@ from leverframe.engine.kernel import Kernel
 from leverframe.engine.presence import state_of
 from leverframe.engine.rehearsal import rehearse_beside
 from leverframe.engine.sessions import LiveSession
-from leverframe.engine.status import snapshot
+from leverframe.engine.status import describe_grant, snapshot
 from leverframe.engine.switchboard import checked_target
 from leverframe.journal.reader import Reader
 
@@ -159,7 +159,9 @@ class Controls:
         kernel.holds.settle(id, Fate.ALLOWED)
         reach = "for this session" if scope == "session" else f"from now on in {session.project}"
         text = f"Allowed request {id}, and the same call {reach} (grant {grant.id})."
-        return await self._done("grant", text, session.id, grant=grant.id)
+        return await self._done(
+            "grant", text, session.id, grant=grant.id, terms=describe_grant(grant)
+        )
 
     async def allow_retry(self, decision: int) -> str:
         """Let a refused call through once, if the agent tries it again within 30 minutes."""
@@ -177,7 +179,14 @@ class Controls:
         session = kernel.sessions.named(record["session"]).state
         grant = kernel.grants.issue("retry", rules, call, session)
         text = f"Call {decision} is allowed once if the agent tries it again (grant {grant.id})."
-        return await self._done("grant", text, session.id, grant=grant.id, decision=decision)
+        return await self._done(
+            "grant",
+            text,
+            session.id,
+            grant=grant.id,
+            decision=decision,
+            terms=describe_grant(grant),
+        )
 
     async def revoke(self, id: str) -> str:
         grant = self._kernel.grants.revoke(id)

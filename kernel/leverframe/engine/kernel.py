@@ -58,6 +58,7 @@ class Kernel:
         self.grants = Grants(journal, clock)
         self.aftermath = Aftermath(self)
         self.installer = Installer(self)
+        self.reloaded = asyncio.Event()
         self._reloading = asyncio.Lock()
 
     @classmethod
@@ -93,6 +94,8 @@ class Kernel:
                     self.breakers.forget(name)
             note_settings(self.journal, self.roster, self.clock.wall())
             self.journal.flush()
+            self.reloaded.set()
+            self.reloaded.clear()
 
     async def decide(self, arrival: Arrival) -> Ruling:
         """Run the event's hooks. The decision is in the journal by the time this returns."""

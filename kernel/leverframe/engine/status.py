@@ -68,7 +68,7 @@ def snapshot(kernel: Kernel, session: Session | None) -> status.Status:
         ],
         unprotected=kernel.switchboard.unprotected(roster),
         approvals=[_approval(kernel, approval) for approval in pending],
-        grants=[_grant(grant) for grant in kernel.grants.in_force],
+        grants=[describe_grant(grant) for grant in kernel.grants.in_force],
         alerts=list(kernel.recorder.alerts.values()),
     )
 
@@ -177,7 +177,7 @@ def _approval(kernel: Kernel, approval: Approval) -> status.ApprovalStatus:
     )
 
 
-def _grant(grant: Grant) -> status.GrantStatus:
+def describe_grant(grant: Grant) -> status.GrantStatus:
     return status.GrantStatus(
         id=grant.id,
         scope=grant.scope,

@@ -88,7 +88,8 @@ class Check:
                     _refuse(f"An artifact of record {id} is changed or gone: {digest}.")
 
     def _anchor(self) -> tuple[int, bytes]:
-        row = self._db.execute("SELECT id, CAST(hash AS BLOB) FROM anchor").fetchone()
+        query = "SELECT id, CAST(hash AS BLOB) FROM anchor"
+        row: tuple[int, bytes] | None = self._db.execute(query).fetchone()
         return row or _refuse("The checkpoint that the chain starts from was removed.")
 
     def _removed(self, last: int) -> None:

@@ -3,6 +3,7 @@
 The records of no session, such as switches and breaker changes, belong to every tape.
 """
 
+import copy
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ _LASTING = """kind != 'observation' AND (
     kind != 'decision'
     OR json_extract(body, '$.phase') IN ('session.start', 'session.end', 'prompt.submit')
     OR json_extract(body, '$.verdict') = 'abort'
-    OR json_extract(body, '$.note') LIKE '%Lifted by grant%'
+    OR json_extract(body, '$.lifted', '$.lineup') != '[null,null]'
 )"""
 
 
@@ -49,7 +50,17 @@ class Tape:
             raise LeverframeError(f"The journal has no record of session {session} any more.")
         self.first: int = first
         self.last: int = last
+        query = "SELECT time FROM records WHERE id IN (?, ?)"
+        times = [time for (time,) in reader.db.execute(query, (first, last))]
+        self.begins: float = min(times)
+        self.ends: float = max(times)
         self.length = self.count(0, last)
+
+    def on(self, reader: Reader) -> "Tape":
+        """The same tape through another connection, for another thread."""
+        tape = copy.copy(self)
+        tape.reader = reader
+        return tape
 
     def count(self, after: int, last: int) -> int:
         """Of the session's own records. It reads only the index, as `id_at` does."""

@@ -25,6 +25,7 @@ from leverframe.engine.kernel import Kernel
 from leverframe.engine.pocket import Pocket
 from leverframe.server import chores, stalls
 from leverframe.server.control_door import ControlHandler
+from leverframe.server.export import Export
 from leverframe.server.hook_door import HookHandler
 from leverframe.server.http import serving
 
@@ -48,6 +49,7 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
     stack = stalls.keep_last_stack(home.last_stack)
     async with Kernel.open(home) as kernel, contextlib.AsyncExitStack() as doors:
         kernel.installer.keep_variables_in(Pocket(*sockets[3:]))
+        export = Export(kernel)
         hooks = HookHandler(kernel, HookDoor.of(home))
         await doors.enter_async_context(serving(sockets[0], hooks, hooks.guard_port))
         await doors.enter_async_context(serving(sockets[1], hooks))
@@ -58,7 +60,7 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
             kernel.recorder.alert("restarted", text + stalls.blame(stack, kernel.roster))
         gc.freeze()
         work = [_beat(pipe), chores.checkpoint(kernel), chores.prune(kernel)]
-        work += [chores.watch_settings(kernel), _mend(kernel)]
+        work += [chores.watch_settings(kernel), _mend(kernel), export.run()]
         tasks = [asyncio.create_task(each) for each in (stopping.wait(), *work)]
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         await doors.aclose()

@@ -1,0 +1,1 @@
+"""The optional OpenTelemetry exporter. Only its own process imports the SDK."""
