@@ -153,7 +153,7 @@ class View:
     def subject(self, record: Any) -> str:
         """What a decision or a request is about. A file in the project is shown from there."""
         subject: str = record["subject"]
-        if (record.get("call") or {}).get("kind") == "shell":
+        if record.get("kind") == "decision" and (record["call"] or {}).get("kind") == "shell":
             return subject
         session = self.sessions.get(record["session"])
         return self.path(subject.removeprefix(f"{session['project']}/") if session else subject)

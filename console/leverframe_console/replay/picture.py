@@ -59,7 +59,11 @@ def picture(
     hooks = [_hook(each, mode(target), order) for order, (target, each) in enumerate(seen.items())]
     versions = {hook.partition("/")[0]: "" for hook in past.lineup}
     versions |= {each.run["plugin"]: each.run["version"] for each in seen.values()}
-    requests = [_request(saved, each) for each in past.waiting.values() if each["expires"] >= now]
+    requests = [
+        _request(saved, each, events[id])
+        for id, each in past.waiting.items()
+        if each["expires"] >= now
+    ]
     return status.Status(
         pid=0,
         started=saved.started,
@@ -211,12 +215,13 @@ def _breaker(plugin: str, hook: str, change: Any = None) -> status.BreakerStatus
     )
 
 
-def _request(session: Session, record: Any) -> status.ApprovalStatus:
+def _request(session: Session, record: Any, event: Any) -> status.ApprovalStatus:
     return status.ApprovalStatus(
         id=str(record["id"]),
         host=session.host,
         session=session.id,
         agent="",
+        call=event.get("call", event).get("id", ""),
         subject=record["subject"],
         asks=record["asks"],
         expires=record["expires"],
