@@ -23,6 +23,7 @@ PANELS = (
     "switches",
 )
 """In the order of their number keys."""
+_OWN_ACTIONS = ("list", "page", "request", "review", "scores", "marks")
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,7 @@ class Command:
     def action(self) -> str:
         """A list or a dialog has an `action_NAME` for what concerns it alone."""
         place, _, name = self.id.partition(".")
-        return (
-            name if place in ("list", "page", "request", "review") else f"app.command('{self.id}')"
-        )
+        return name if place in _OWN_ACTIONS else f"app.command('{self.id}')"
 
 
 # They change nothing themselves, but lead to a control, or need more than the records hold.
@@ -101,6 +100,7 @@ _TABLE = (
         "allow retry",
         "retry ID",
     ),
+    Command("decisions.mark", "m", "Mark it as a false alarm or a miss", "mark", "mark ID KIND"),
     Command("phases.toggle", "space", "Switch the phase off or on", "on/off", _SWITCH),
     Command("phases.switch", "s", "Switch the phase: shadow, scope, time", "switch…", _SWITCH),
     Command("phases.hooks", "enter", "Show the phase's chain, and switch its hooks", "chain"),
@@ -127,6 +127,8 @@ _TABLE = (
     Command("app.zoom", "z", "Zoom the panel", "zoom"),
     Command("app.theme", "T", "Change between the light and the dark theme"),
     *(Command(f"app.{name}", str(n), f"Go to {name}") for n, name in enumerate(PANELS, 1)),
+    Command("app.scorecards", "0", "Show the scorecards: is each hook helping?", "scores"),
+    Command("app.marks", "M", "List the marked decisions"),
     Command("app.next_panel", "tab", "Go to the next panel"),
     Command("app.previous_panel", "shift+tab", "Go to the previous panel"),
     Command("app.palette", "colon,ctrl+p", "Search the commands", "commands"),
@@ -178,6 +180,13 @@ _TABLE = (
     Command("review.widen", "w", "Allow it a further path or variable", "allow more"),
     Command("review.files", "f", "Show its files, or the summary again", "files"),
     Command("page.copy", "y", "Copy what the page shows as JSON", "copy"),
+    Command("scores.decisions", "enter", "List the decisions behind this row", "decisions"),
+    Command("scores.span", "t", "Count the last hour, day or week, or all time", "time"),
+    Command("scores.plugin", "p", "Show only this plugin, or all again", "plugin"),
+    Command("scores.host", "h", "Count one host's sessions, or all again", "host"),
+    Command("scores.imported", "i", "Count the imported sessions, or the live ones", "imported"),
+    Command("scores.copy", "y", "Copy the scorecard as JSON"),
+    Command("marks.unmark", "x", "Take the mark off", "unmark", "unmark ID"),
     Command("hooks.toggle", "space", "Switch the hook off or on", "on/off", _SWITCH),
     Command("hooks.switch", "s", "Switch the hook: shadow, scope, time", "switch…", _SWITCH),
 )

@@ -15,8 +15,12 @@ import shutil
 import subprocess
 import time
 import uuid
+import zlib
+from pathlib import Path
 
 from leverframe.client.home import Home
+from leverframe.core import records
+from leverframe.journal import schema
 from leverframe.journal.schema import link, open_for_writing
 from tests.support import payloads
 from tests.support.bench import Bench, until
@@ -51,9 +55,10 @@ _RISKY = (
 def history(decisions):
     """A home whose journal has that many decisions. It is built once, so leave its records alone.
 
-    Its settings turn retention off. Remove `CACHE` after the shape of records has changed.
+    Its settings turn retention off. Each change to the journal's format gets a new one.
     """
-    folder = CACHE / str(decisions)
+    format = b"".join(Path(module.__file__).read_bytes() for module in (records, schema))
+    folder = CACHE / f"{decisions}-{zlib.crc32(format):08x}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with (CACHE / f"{decisions}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -122,9 +127,9 @@ def _rows(originals, decisions, states):
 
 
 def _copy(original, session, number, part):
-    state, records = original
+    state, rows = original
     ids, number = {}, str(number)
-    for id, *texts in records[part]:
+    for id, *texts in rows[part]:
         renamed = (text.replace(_NUMBER, number).replace(state["id"], session) for text in texts)
         yield session, state, ids, (id, *renamed)
 

@@ -11,6 +11,7 @@ from leverframe_console.actions import (
     looking,
     plugins,
     replaying,
+    scoring,
     steering,
     switching,
 )
@@ -68,6 +69,7 @@ ACTIONS: Actions = {
     **looking.ACTIONS,
     **plugins.ACTIONS,
     **replaying.ACTIONS,
+    **scoring.ACTIONS,
     **steering.ACTIONS,
     **switching.ACTIONS,
     "app.palette": palette,

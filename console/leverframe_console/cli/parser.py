@@ -165,6 +165,24 @@ def build() -> argparse.ArgumentParser:
     sub.add_argument("--no-mouse", action="store_true", default=argparse.SUPPRESS, help=_NO_MOUSE)
     command("verify", "journal.verify", "Check the journal's hash chain")
 
+    sub = command("stats", "stats.stats", "Show whether each hook and rule is helping", lists=True)
+    sub.add_argument("--plugin", default="", metavar="P")
+    sub.add_argument("--hook", default="", metavar="H", help="a hook's name, or PLUGIN/HOOK")
+    sub.add_argument("--host", default="", help="only this host's sessions")
+    sub.add_argument("--session", default="", metavar="S", help="only this session")
+    sub.add_argument("--since", type=ago, default=float("-inf"), metavar="TIME", help="such as 7d")
+    sub.add_argument("--imported", action="store_true", help="imported sessions, not live ones")
+    sub = command("mark", "marks.mark", "Mark a decision as a false alarm or a miss", changes=True)
+    sub.add_argument("decision", type=count, metavar="ID")
+    sub.add_argument("mark", choices=("false-alarm", "miss"))
+    blamed = "who was wrong, or should have caught it; also PLUGIN/HOOK"
+    sub.add_argument("--plugin", default="", metavar="P", help=blamed)
+    sub.add_argument("-m", "--note", default="", metavar="TEXT", help="why")
+    sub = command("unmark", "marks.unmark", "Take a decision's mark off", changes=True)
+    sub.add_argument("decision", type=count, metavar="ID")
+    sub = command("marks", "marks.marks", "List the marked decisions", lists=True)
+    sub.add_argument("--export", action="store_true", help="print them as test cases")
+
     sub = command("completion", "completion.script", "Print a shell's completion script")
     sub.add_argument("shell", choices=("bash", "zsh", "fish"))
     return parser
@@ -198,6 +216,12 @@ def duration(text: str) -> float:
     if "".join(map("".join, parts)) != text or not 0 < seconds <= 1e9:
         raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 30m, 1h30m or 2d")
     return seconds
+
+
+def ago(text: str) -> float:
+    import time
+
+    return time.time() - duration(text)
 
 
 def share(text: str) -> float:

@@ -17,6 +17,8 @@ _PLACES = {
     "request": "In a request",
     "review": "In a plugin's review",
     "hooks": "In a list of hooks",
+    "scores": "In the scorecards",
+    "marks": "In the list of marks",
     "page": "In a page",
 }
 _KEY_WIDTH, _ID_WIDTH = 14, 20

@@ -56,6 +56,11 @@ class Home:
         return self.state / "journal.db"
 
     @property
+    def rollups(self) -> Path:
+        """The scorecards' figures. They can be made again from the journal."""
+        return self.state / "rollups.db"
+
+    @property
     def artifacts(self) -> Path:
         return self.state / "artifacts"
 

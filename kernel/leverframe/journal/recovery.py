@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leverframe.client.home import Home
+from leverframe.journal.marks import MARKS
 from leverframe.journal.schema import is_damage, open_for_writing
 from leverframe.journal.writer import Journal
 
@@ -59,6 +60,9 @@ def _begin_again(
     with db:
         db.execute("BEGIN")
         db.executemany("INSERT OR IGNORE INTO state VALUES (?, ?, ?, ?)", state)
+        # A new decision must not take the id of one that has a mark.
+        newest = "SELECT coalesce(max(CAST(key AS INTEGER)), 0) FROM state WHERE session = ?"
+        db.execute(f"UPDATE anchor SET id = ({newest})", (MARKS,))
     return db, (
         f"The journal was damaged ({cause}). What is left is in {aside}, and a new one has begun "
         "with the state that could still be read. Check `leverframe switches`."

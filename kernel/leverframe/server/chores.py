@@ -4,6 +4,8 @@ import asyncio
 import logging
 import os
 import sqlite3
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +18,9 @@ from leverframe.plugins.files import LEFT_BEHIND
 
 _CHECKPOINT_EVERY_S = 0.5
 _PRUNE_EVERY_S = 60
+_LOOK_EVERY_S = 1
+# `stats` counts this many records by itself in about a tenth of a second.
+_ROLL_UP_AFTER = 8000
 # For one plugin. Beyond it, changed files are still found when a worker starts.
 _MAX_FOLDERS = 500
 _log = logging.getLogger(__name__)
@@ -43,6 +48,33 @@ async def prune(kernel: Kernel) -> None:
                 kernel.journal.examine(error)
             more = False
         await asyncio.sleep(0.005 if more else _PRUNE_EVERY_S)
+
+
+async def roll_up(kernel: Kernel) -> None:
+    """Keep the scorecards' rollups near the end of the journal.
+
+    Another process does the work, since a thread would compete with decisions for the interpreter.
+    """
+    home, reached = kernel.home, 0
+    argv = (sys.executable, "-P", "-m", "leverframe.analysis.scorecards", home.config, home.state)
+    while True:
+        await asyncio.sleep(_LOOK_EVERY_S)
+        if kernel.journal.last_id - reached < _ROLL_UP_AFTER:
+            continue
+        reached = kernel.journal.last_id
+        try:
+            # The loop's own way to start a process forks, which holds up every decision.
+            worker = await kernel.pool.run(lambda: subprocess.Popen(argv, stderr=subprocess.PIPE))
+        except OSError as error:
+            _log.warning("Cannot update the scorecards: %s", error)
+            continue
+        try:
+            while worker.poll() is None:
+                await asyncio.sleep(_LOOK_EVERY_S)
+        finally:
+            worker.kill()
+        if said := worker.communicate()[1]:
+            _log.warning("Cannot update the scorecards: %s", said.decode(errors="replace").strip())
 
 
 @dataclass(frozen=True)

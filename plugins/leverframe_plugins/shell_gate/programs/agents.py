@@ -14,7 +14,7 @@ _HOOKS_OFF = re.compile(r'disableAllHooks\W*true|hooks["\w.]*\s*[=:]\s*(?:false|
 _MOVES_SETTINGS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR")
 _ONLY_LOOK = re.compile(
     r"(?:status|check|doctor|demo|switches|breakers|alerts|approvals|grants|sessions|log|why|stats"
-    r"|verify|replay|whatif|completion|plugin (?:list|logs|review))(?: .*)?",
+    r"|verify|replay|whatif|completion|marks|plugin (?:list|logs|review))(?: .*)?",
     re.S,
 )
 
