@@ -57,6 +57,7 @@ async def tour(app, pilot):
     await shoot("switch", "space")
     select(lambda row: row["name"] == "team-webhook", "plugins")
     await shoot("manifest", "enter")
+    await shoot("scorecards", "0")
     await shoot("palette", "1", "colon")
     select(lambda row: row["refused"], "sessions")
     await shoot("replay", "v", "n", "n", "n")

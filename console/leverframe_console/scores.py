@@ -81,9 +81,13 @@ SECTIONS = {
 
 
 def rows(cards: Scorecards) -> Iterator[tuple[Card, Card]]:
-    """Each hook and then its rules, each with the card of its hook."""
-    for hook in cards["hooks"]:
+    """Each hook and then its rules, each with the card of its hook. Quiet hooks come last."""
+    for hook in sorted(cards["hooks"], key=_is_quiet):
         yield from ((card, hook) for card in (hook, *hook["rules"]))
+
+
+def _is_quiet(card: Card) -> bool:
+    return not any(count for name, count in card["counts"].items() if name != "fires")
 
 
 def author(card: Card) -> Author:

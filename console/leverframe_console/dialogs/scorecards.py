@@ -34,6 +34,7 @@ _SPANS = (("all time", math.inf), ("last hour", 3600), ("last day", 86_400), ("l
 _SHOWN = {"FIRES": 0, "DENY": 0, "ASK": 11, "PATCH": 10, "P50": 2, "P99": 8, "TIMEOUTS": 3}
 _SHOWN |= {"FAILURES": 4, "RETRIED": 5, "OVERRIDDEN": 9, "FALSE ALARMS": 7, "MISSES": 6}
 _SHORT = {"FALSE ALARMS": "FALSE", "MISSES": "MISS", "FAILURES": "FAILED"}
+_ALWAYS = ("FIRES", "DENY", "ASK", "PATCH")
 _WIDEST_NAME = 28
 _Row = tuple[Card, Card]
 
@@ -44,15 +45,19 @@ class _ClosedError(Exception):
 
 class CardList(Table[_Row]):
     empty = "Counting the journal…"
+    _titles: Sequence[str] = ()
 
     def fill(self, rows: Sequence[_Row]) -> None:
-        """A column with no figure in it is the first to go."""
+        """Beyond the verdicts, only a figure that some row has gets a column."""
+        texts = {title: {scores.FIGURES[title](*row) for row in rows} for title in _SHOWN}
+        self._titles = [t for t in _SHOWN if t in _ALWAYS or texts[t] != {scores.NOTHING}]
         names = max((len(scores.name(card)) for card, _ in rows), default=0)
         columns = [Column("HOOK / RULE", max(11, min(names, _WIDEST_NAME)), grow=1)]
-        for title, drop in _SHOWN.items():
-            texts = {scores.FIGURES[title](*row) for row in rows}
-            heading, drop = _SHORT.get(title, title), 1 if texts == {scores.NOTHING} else drop
-            columns.append(Column(heading, max(map(len, {heading, *texts})), drop=drop, right=True))
+        for title in self._titles:
+            heading, drop = _SHORT.get(title, title), _SHOWN[title]
+            width = 1 + max(map(len, {heading, *texts[title]}))
+            is_empty = texts[title] == {scores.NOTHING}
+            columns.append(Column(heading, width, drop=1 if is_empty else drop, right=True))
         self.columns = columns
         self.show(rows)
 
@@ -62,7 +67,7 @@ class CardList(Table[_Row]):
     def cells(self, row: _Row) -> Sequence[Cell]:
         card = row[0]
         name = (scores.name(card), "magenta" if card["shadow"] else "" if card["rule"] else "bold")
-        texts = ((title, scores.FIGURES[title](*row)) for title in _SHOWN)
+        texts = ((title, scores.FIGURES[title](*row)) for title in self._titles)
         return name, *((text, scorecard.style(title, text)) for title, text in texts)
 
     def when_empty(self) -> str:
@@ -106,14 +111,9 @@ class Scorecards(Dialog[Card]):
     def on_unmount(self) -> None:
         self._gone = True
 
-    def on_table_moved(self, *, keep_place: bool = False) -> None:
-        if self.cards and (row := self.list.selected):
-            self._card.title = plain(scores.whole_name(row[0]))
-            page = partial(scorecard.in_full, *row, self.cards["arms"])
-            self._card.show(page, keep_place=keep_place)
-        else:
-            self._card.title = plain()
-            self._card.show(lambda _: ())
+    def on_table_moved(self) -> None:
+        self._show_card(keep_place=False)
+        self._entitle()
 
     def on_table_chosen(self) -> None:
         self.action_decisions()
@@ -147,7 +147,6 @@ class Scorecards(Dialog[Card]):
         self.list.empty = CardList.empty
         self.list.show([])
         self.on_table_moved()
-        self._entitle()
         self._changed.set()
 
     async def _follow(self) -> None:
@@ -178,8 +177,17 @@ class Scorecards(Dialog[Card]):
             self.cards = found
             self.list.empty = "No hook has run in these sessions. Scorecards fill as agents work."
             self.list.fill(list(scores.rows(found)))
-            self.on_table_moved(keep_place=True)
+            self._show_card(keep_place=True)
             self._entitle()
+
+    def _show_card(self, *, keep_place: bool) -> None:
+        if self.cards and (row := self.list.selected):
+            self._card.title = plain(scores.whole_name(row[0]))
+            page = partial(scorecard.in_full, *row, self.cards["arms"])
+            self._card.show(page, keep_place=keep_place)
+        else:
+            self._card.title = plain()
+            self._card.show(lambda _: ())
 
     def _say(self, text: str) -> None:
         self.list.empty = text
@@ -189,4 +197,5 @@ class Scorecards(Dialog[Card]):
         wanted, never = self._filter, "imported, never enforced" * self._filter.imported
         parts = ("Scorecards", never, wanted.plugin, wanted.host, self.view.scope_name)
         title = " · ".join(filter(None, (*parts, _SPANS[self._span][0])))
-        self.list.entitle(plain(title), plain(scores.summary(self.cards) if self.cards else ""))
+        below = (scores.summary(self.cards), self.list.position) if self.cards else ()
+        self.list.entitle(plain(title), plain(" · ".join(filter(None, below))))
