@@ -170,7 +170,7 @@ def build() -> argparse.ArgumentParser:
     sub.add_argument("--hook", default="", metavar="H", help="a hook's name, or PLUGIN/HOOK")
     sub.add_argument("--host", default="", help="only this host's sessions")
     sub.add_argument("--session", default="", metavar="S", help="only this session")
-    sub.add_argument("--since", type=ago, default=float("-inf"), metavar="TIME", help="such as 7d")
+    sub.add_argument("--since", type=moment, default=-math.inf, metavar="WHEN", help=_MOMENTS)
     sub.add_argument("--imported", action="store_true", help="imported sessions, not live ones")
     sub = command("mark", "marks.mark", "Mark a decision as a false alarm or a miss", changes=True)
     sub.add_argument("decision", type=count, metavar="ID")
@@ -216,12 +216,6 @@ def duration(text: str) -> float:
     if "".join(map("".join, parts)) != text or not 0 < seconds <= 1e9:
         raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 30m, 1h30m or 2d")
     return seconds
-
-
-def ago(text: str) -> float:
-    import time
-
-    return time.time() - duration(text)
 
 
 def share(text: str) -> float:

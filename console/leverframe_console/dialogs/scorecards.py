@@ -45,15 +45,15 @@ class _ClosedError(Exception):
 
 class CardList(Table[_Row]):
     empty = "Counting the journal…"
-    _titles: Sequence[str] = ()
+    _figures: Sequence[str] = ()
 
     def fill(self, rows: Sequence[_Row]) -> None:
         """Beyond the verdicts, only a figure that some row has gets a column."""
         texts = {title: {scores.FIGURES[title](*row) for row in rows} for title in _SHOWN}
-        self._titles = [t for t in _SHOWN if t in _ALWAYS or texts[t] != {scores.NOTHING}]
+        self._figures = [t for t in _SHOWN if t in _ALWAYS or texts[t] != {scores.NOTHING}]
         names = max((len(scores.name(card)) for card, _ in rows), default=0)
         columns = [Column("HOOK / RULE", max(11, min(names, _WIDEST_NAME)), grow=1)]
-        for title in self._titles:
+        for title in self._figures:
             heading, drop = _SHORT.get(title, title), _SHOWN[title]
             width = 1 + max(map(len, {heading, *texts[title]}))
             is_empty = texts[title] == {scores.NOTHING}
@@ -67,7 +67,7 @@ class CardList(Table[_Row]):
     def cells(self, row: _Row) -> Sequence[Cell]:
         card = row[0]
         name = (scores.name(card), "magenta" if card["shadow"] else "" if card["rule"] else "bold")
-        texts = ((title, scores.FIGURES[title](*row)) for title in self._titles)
+        texts = ((title, scores.FIGURES[title](*row)) for title in self._figures)
         return name, *((text, scorecard.style(title, text)) for title, text in texts)
 
     def when_empty(self) -> str:

@@ -59,7 +59,12 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
             text = f"The kernel {restarted}, and was restarted."
             kernel.recorder.alert("restarted", text + stalls.blame(stack, kernel.roster))
         gc.freeze()
-        work = [_beat(pipe), chores.checkpoint(kernel), chores.prune(kernel), chores.roll_up(kernel)]
+        work = [
+            _beat(pipe),
+            chores.checkpoint(kernel),
+            chores.prune(kernel),
+            chores.roll_up(kernel),
+        ]
         work += [chores.watch_settings(kernel), _mend(kernel), export.run()]
         tasks = [asyncio.create_task(each) for each in (stopping.wait(), *work)]
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

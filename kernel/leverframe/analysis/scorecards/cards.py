@@ -99,7 +99,7 @@ def scorecards(
 
 
 def _gather(rollups: Rollups, wanted: Filter, now: float) -> Scorecards:
-    sheet, pruned = Sheet(), rollups.pruned
+    sheet, pruned = Sheet(), rollups.journal.pruned()
     for piece in _pieces(rollups, wanted, pruned):
         sheet.add(piece)
     where, values = wanted.where("time")

@@ -32,7 +32,7 @@ class Outcomes:
         set_ups: defaultdict[str, _Group] = defaultdict(Counter)
         actors: defaultdict[str, _Group] = defaultdict(Counter)
         query = f"SELECT session, seen, ending, calls, set_up, actors FROM stories WHERE {where}"
-        rows = rollups.db.execute(f"{query} AND last > ?", (*values, rollups.pruned))
+        rows = rollups.db.execute(f"{query} AND last > ?", (*values, rollups.journal.pruned()))
         for session, seen, ending, calls, set_up, acted in rows:
             lost = ending == "running" and _is_lost(rollups, session, seen, now)
             for group in (set_ups[set_up], actors[acted]):

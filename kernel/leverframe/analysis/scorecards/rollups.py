@@ -95,20 +95,14 @@ class Rollups:
         self.journal = journal
 
     @property
-    def pruned(self) -> int:
-        """The last record that retention has removed."""
-        return int(self.journal.db.execute("SELECT id FROM anchor").fetchone()[0])
-
-    @property
     def reached(self) -> int:
         return int(self.db.execute("SELECT id FROM reached").fetchone()[0])
 
     def catch_up(self, progress: Progress) -> None:
         """As far as the journal goes now. Each stretch is kept, so stopping loses little."""
         self._check_origin()
-        pruned = self.pruned
-        (end,) = self.journal.db.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()
-        while max(reached := self.reached, self.pruned) < end:
+        pruned, end = self.journal.pruned(), self.journal.end()
+        while max(reached := self.reached, self.journal.pruned()) < end:
             progress(max(0, reached - pruned), end - pruned)
             if not self._advance(reached):
                 break
@@ -127,7 +121,7 @@ class Rollups:
     def _advance(self, reached: int) -> bool:
         """Count the rest of a stretch. Returns whether there was any."""
         query = "SELECT id, time, kind, session, body, hash FROM records WHERE id > ? ORDER BY id"
-        start = max(reached, self.pruned)
+        start = max(reached, self.journal.pruned())
         size = STRETCH - start % STRETCH
         rows = self.journal.db.execute(f"{query} LIMIT ?", (start, size)).fetchall()
         batch = _Batch()
@@ -174,7 +168,7 @@ class Rollups:
             texts = (set_up, json.dumps(sorted(story.actors)), _packed(story))
             execute(f"REPLACE INTO stories VALUES (?{', ?' * 9})", (*who, *summary, *texts))
         for table, column in (("pieces", "last"), ("sequels", "cause"), ("stories", "last")):
-            execute(f"DELETE FROM {table} WHERE {column} <= ?", (self.pruned,))
+            execute(f"DELETE FROM {table} WHERE {column} <= ?", (self.journal.pruned(),))
 
     def _add_piece(self, place: tuple[Any, ...], piece: _Piece) -> None:
         query = """
