@@ -145,7 +145,7 @@ async def test_a_cursor_that_retention_overtakes_says_how_much_it_lost(day):
     [
         ("UPDATE records SET body = replace(body, 'two', 'six')", "Record 3 was changed"),
         ("DELETE FROM records WHERE id = 3", "Record 3 was removed"),
-        ("DELETE FROM records WHERE id > 2", "Record 3 was removed from the journal, with all up"),
+        ("DELETE FROM records WHERE id > 2", "Record 3 was removed from the journal, as were"),
     ],
 )
 def test_verify_names_what_was_done_to_a_real_kernels_journal_also_after_it_restarts(

@@ -6,6 +6,8 @@ import pytest
 from leverframe_plugins.results.shortening import fold
 from tests.support import payloads
 from tests.support.keys import base64_data, chars, github_token
+from tests.support.model import shell
+from tests.support.process import rows
 
 PROSE = "\n".join(f"{chars(20)} {chars(30)}" for _ in range(2000))
 
@@ -90,6 +92,23 @@ async def test_a_large_image_is_named_and_shown_when_asked_for_again(on):
     (block,) = await result_of(on, "mcp__web__shot", response)
     assert block["text"].startswith("Done.\n[Leverframe left out image/png (200 kB) from mcp__web")
     assert await result_of(on, "mcp__web__shot", response) is None
+
+
+@pytest.mark.parametrize("status", [0, 3])
+def test_claude_code_gets_an_oversized_result_bounded_and_with_its_status(claude, home, status):
+    text = PROSE[:25_000].rpartition("\n")[0]
+    (claude.project / "big").write_text(text)
+    claude.supervise()
+    claude.leverframe("enable", "--plugin", "results")
+    played = claude.play(shell(f"cat big; exit {status}"))
+
+    (result,) = (row for row in rows("log") if "tool.result.before" in row["phases"])
+    assert len(played.told[1]) < 15_000
+    assert text[:40] in played.told[1].replace("\\n", "\n")
+    assert ("tool.failure" in result["phases"]) == ("Exit code 3" in played.told[1]) == bool(status)
+    if not status:
+        assert whole(played.told[1]) == text
+    assert "holds for all" in claude.leverframe("verify").stdout
 
 
 def test_the_odd_line_out_survives_folding():

@@ -49,26 +49,30 @@ class Check:
             _refuse(f"Record {self.id + 1} cannot be read: the file is damaged ({error}).")
 
     def _step(self, end: int) -> None:
-        with_artifacts = []
-        self._db.execute("BEGIN")
+        with_artifacts: list[tuple[int, list[str]]] = []
         try:
-            pruned, checkpoint = self._anchor()
-            if stray := self._db.execute(
-                "SELECT id FROM records WHERE id <= ?", (pruned,)
-            ).fetchone():
-                _refuse(f"Record {stray[0]} is outside the chain, which starts after {pruned}.")
-            if pruned >= self.id:
-                self.id, self._hash = pruned, checkpoint
-            last = min(end, self.id + _STEP)
-            for row in self._db.execute(_ROWS, (self.id, max(0, last - self.id))):
-                if digests := self._follow(*row):
-                    with_artifacts.append((self.id, digests))
-            if self.id < last:
-                self._removed(end)
-        finally:
-            self._db.rollback()
-            # These come before any bad record of this step, so they are named in its place.
+            with self._db:
+                self._db.execute("BEGIN")
+                with_artifacts.extend(self._links(end))
+        except LeverframeError:
+            # These come before the bad record, so one of them would be the first.
             self._check_artifacts(with_artifacts)
+            raise
+        self._check_artifacts(with_artifacts)
+
+    def _links(self, end: int) -> Iterator[tuple[int, list[str]]]:
+        """Follow the chain for a step, and yield each record that has artifacts."""
+        pruned, checkpoint = self._anchor()
+        if stray := self._db.execute("SELECT id FROM records WHERE id <= ?", (pruned,)).fetchone():
+            _refuse(f"Record {stray[0]} is outside the chain, which starts after {pruned}.")
+        if pruned >= self.id:
+            self.id, self._hash = pruned, checkpoint
+        last = min(end, self.id + _STEP)
+        for row in self._db.execute(_ROWS, (self.id, max(0, last - self.id))):
+            if digests := self._follow(*row):
+                yield self.id, digests
+        if self.id < last:
+            self._removed(end)
 
     def _follow(self, stored: bytes, id: int, time: float, *texts: bytes) -> Any:
         """Take one more link of the chain, and return the digests of its artifacts."""
@@ -93,7 +97,7 @@ class Check:
         return row or _refuse("The checkpoint that the chain starts from was removed.")
 
     def _removed(self, last: int) -> None:
-        more = f", with all up to {last}" if last > self.id + 1 else ""
+        more = f", as were those up to {last}" if last > self.id + 1 else ""
         _refuse(f"Record {self.id + 1} was removed from the journal{more}.")
 
 

@@ -48,7 +48,7 @@ def export(
     if not address.path.endswith("/v1/traces"):
         address = address._replace(path=f"{address.path.rstrip('/')}/v1/traces")
     collector = OTLPSpanExporter(address.geturl(), headers=headers, timeout=timeout_s)
-    who = f"The collector at {address.netloc.rpartition('@')[2]}"
+    where = address.netloc.rpartition("@")[2]
     logging.basicConfig(handlers=[cause := _Cause()], level=logging.WARNING)
     wait_s, behind = _IDLE_S, False
     while True:
@@ -58,13 +58,13 @@ def export(
             waiting = reader.end() - after
         cause.text = ""
         if spans and collector.export(spans) is not SpanExportResult.SUCCESS:
-            _report(after, f"{who} takes no spans, which wait in the journal. {cause.text}")
+            _report(after, f"The collector at {where} takes no spans, so they wait. {cause.text}")
             time.sleep(wait_s := min(2 * wait_s, _LONGEST_WAIT_S))
             continue
         wait_s, after = _IDLE_S, records[-1]["id"] if records else after
         if spans:
             behind = waiting > (_BATCH if behind else _BEHIND_FROM)
-            _report(after, f"{who} is behind. Its spans wait in the journal." if behind else "")
+            _report(after, f"The export to {where} has fallen behind." if behind else "")
         if len(records) < _BATCH:
             time.sleep(_IDLE_S)
 

@@ -22,7 +22,7 @@ async def journal(bench, monkeypatch):
     ("tampering", "message"),
     [
         ("DELETE FROM records WHERE id = 8", "Record 8 was removed from the journal."),
-        ("DELETE FROM records", "Record 1 was removed from the journal, with all up to 8."),
+        ("DELETE FROM records", "Record 1 was removed from the journal, as were those up to 8."),
         ("DELETE FROM records WHERE id IN (4, 5, 7)", "Record 4 was removed .* up to 5"),
         ("UPDATE records SET body = x'ff00' WHERE id > 4", "Record 5 was changed"),
         ("UPDATE records SET time = 'noon' WHERE id = 2", "Record 2 was changed"),
