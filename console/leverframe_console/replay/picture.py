@@ -11,9 +11,9 @@ from typing import Any
 from leverframe.core import status
 from leverframe.core.phases import PHASES
 from leverframe.core.records import FAILURES, HookRun
+from leverframe.core.report import describe_switch
 from leverframe.core.session import COUNTED, Session
 from leverframe.core.switches import Mode, Target
-from leverframe.core.usage import Usage
 from leverframe_console.feed import is_call
 from leverframe_console.replay.past import Past
 
@@ -82,18 +82,7 @@ def picture(
         ],
         plugins=[_plugin(name, versions[name], hooks, past) for name in sorted(versions)],
         breakers=_breakers(past, runs),
-        switches=[
-            status.SwitchStatus(
-                plugin=each.target.plugin,
-                phase=each.target.phase,
-                hook=each.target.hook,
-                mode=each.mode,
-                session=each.session,
-                until=each.until,
-                share=each.share,
-            )
-            for each in board.switches
-        ],
+        switches=[describe_switch(each) for each in board.switches],
         unprotected=[],
         approvals=requests,
         grants=list(past.grants.values()),
@@ -123,8 +112,6 @@ def _session(
     # A call is counted when it arrives, and its decision is written only once it is answered.
     calls = [event["name"] for event in held if "args" in event]
     counts["tool_calls"] += len(calls)
-    # Tokens are saved with the session and not with each record, so only their totals are known.
-    usage = saved.usage if past.events >= saved.events else Usage(model=saved.usage.model)
     state: status.SessionState = session.activity
     if state != "ended" and (held or past.aborted_by or past.paused):
         state = "waiting" if held else "aborted" if past.aborted_by else "paused"
@@ -138,7 +125,7 @@ def _session(
         phase=session.phase,
         events=past.events + len(held),
         refused=past.refused,
-        usage=asdict(usage) | counts,
+        usage=asdict(saved.usage) | counts,
         started=saved.started,
         seen=session.seen,
         fault=past.fault,

@@ -20,6 +20,7 @@ from leverframe.core.query import Query
 from leverframe.core.records import Found, Record
 from leverframe.core.session import Session
 from leverframe.core.status import Status
+from leverframe.core.usage import Usage
 from leverframe.journal.reader import Reader
 from leverframe.journal.tape import STRETCH, Tape
 from leverframe_console.replay.past import Past
@@ -113,7 +114,11 @@ class Recording:
             mark = replace(mark, id=start, place=mark.place + tape.count(mark.id, start))
         past, window = mark.advanced(tape, id), self._slide(start, id)
         events = {each: self._event(int(each)) for each in past.waiting}
-        return Moment(past, window, picture(self.session, past, window, events), counted)
+        session = self.session
+        if id < tape.last:
+            # Tokens are saved with the session and not with each record, so only totals are known.
+            session = replace(session, usage=Usage(model=session.usage.model))
+        return Moment(past, window, picture(session, past, window, events), counted)
 
     def id_at(self, share: float) -> int:
         place = 1 + round(share * (self.tape.length - 1))

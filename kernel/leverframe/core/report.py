@@ -9,7 +9,8 @@ from leverframe.core.outcome import OPERATOR, Outcome, Stance
 from leverframe.core.phases import Phase
 from leverframe.core.records import CallRef, DecisionBody, Detail, Lift
 from leverframe.core.ruling import Ruling
-from leverframe.core.status import AskStatus
+from leverframe.core.status import AskStatus, SwitchStatus
+from leverframe.core.switches import Switch
 from leverframe.core.usage import Usage
 from leverframe.core.verdicts import PRIORITY, STOPS
 
@@ -99,6 +100,18 @@ def describe_asks(approval: Approval) -> list[AskStatus]:
         AskStatus(by=ask.by, rule=ask.rule, risk=ask.risk, reason=ask.reason)
         for ask in approval.asks
     ]
+
+
+def describe_switch(switch: Switch) -> SwitchStatus:
+    return SwitchStatus(
+        plugin=switch.target.plugin,
+        phase=switch.target.phase,
+        hook=switch.target.hook,
+        mode=switch.mode,
+        session=switch.session,
+        until=switch.until,
+        share=switch.share,
+    )
 
 
 def describe_request(approval: Approval) -> dict[str, object]:

@@ -11,7 +11,7 @@ from leverframe.core.failure import failure_policy
 from leverframe.core.grants import Grant
 from leverframe.core.hooks import Hook
 from leverframe.core.phases import PHASES
-from leverframe.core.report import describe_asks
+from leverframe.core.report import describe_asks, describe_switch
 from leverframe.core.sequence import phases_raised
 from leverframe.core.session import Session
 from leverframe.core.switches import Board, Mode, Target
@@ -54,15 +54,7 @@ def snapshot(kernel: Kernel, session: Session | None) -> status.Status:
         plugins=[_plugin(plugin, roster, board) for plugin in roster.plugins.values()],
         breakers=[_breaker(kernel, hook) for hook in _one_for_each_breaker(roster)],
         switches=[
-            status.SwitchStatus(
-                plugin=switch.target.plugin,
-                phase=switch.target.phase,
-                hook=switch.target.hook,
-                mode=switch.mode,
-                session=switch.session,
-                until=switch.until,
-                share=switch.share,
-            )
+            describe_switch(switch)
             for switch in kernel.switchboard.switches.flipped
             if switch.live(now)
         ],

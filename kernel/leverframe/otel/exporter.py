@@ -61,8 +61,8 @@ def export(
             _report(after, f"The collector at {where} takes no spans, so they wait. {cause.text}")
             time.sleep(wait_s := min(2 * wait_s, _LONGEST_WAIT_S))
             continue
-        wait_s, after = _IDLE_S, records[-1]["id"] if records else after
-        if spans:
+        if records:
+            wait_s, after = _IDLE_S, records[-1]["id"]
             behind = waiting > (_BATCH if behind else _BEHIND_FROM)
             _report(after, f"The export to {where} has fallen behind." if behind else "")
         if len(records) < _BATCH:
@@ -70,6 +70,9 @@ def export(
 
 
 def _spans(reader: Reader, record: Any, content: bool) -> Iterator[ReadableSpan]:
+    if "imported" in record:
+        # It happened at a time when nobody had asked for an export.
+        return
     # Retention may have removed an observer's decision, or a body.
     if record["kind"] == "decision":
         detail = Detail()

@@ -2,6 +2,11 @@
 
 import asyncio
 import json
+import os
+import select
+import signal
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -144,6 +149,24 @@ def test_a_collector_in_trouble_raises_one_alert_and_then_gets_it_all(
     wait_for(lambda: not alerts(home) and len(collector.named("decide")) >= 3)
     assert list(dict.fromkeys(exported(collector))) == commands
     assert sum(row.get("key") == "otel" for row in rows("log", "--all")) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds the exporter through /proc")
+def test_the_exporter_ends_with_a_killed_kernel_and_the_next_one_goes_on(
+    home, collector, configure
+):
+    configure()
+    send(home, payloads.bash("first"))
+    wait_for(lambda: collector.spans)
+    kernel = Control(home).call("ping")["pid"]
+    (exporter,) = Path(f"/proc/{kernel}/task/{kernel}/children").read_text().split()
+    exporter = os.pidfd_open(int(exporter))
+    os.kill(kernel, signal.SIGKILL)
+
+    assert select.select([exporter], [], [], 30)[0]
+    os.close(exporter)
+    send(home, payloads.bash("second"))
+    wait_for(lambda: "second" in exported(collector))
 
 
 async def test_without_the_sdk_an_alert_says_what_to_install(bench, collector, monkeypatch):
