@@ -10,6 +10,8 @@ from tests.support.plugins import trust, write_plugin
 
 pytest_plugins = [
     "tests.support.claude",
+    "tests.support.codex",
+    "tests.support.gemini",
     "tests.support.python",
 ]
 

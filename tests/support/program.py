@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import shlex
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 from tests.support.offline import Offline
 from tests.support.process import LEVERFRAME
@@ -61,6 +63,18 @@ class Program:
         done = subprocess.run(argv, input="", timeout=120, **options)
         assert done.returncode == status, done.stdout + done.stderr
         return done
+
+    def install(self, *argv):
+        """Put the pinned copy on the PATH."""
+        program = Path(self.env["HOME"], "bin", self.name)
+        program.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, argv))} "$@"\n')
+
+    def run_headless(self, *argv):
+        """A session that takes its prompt from the command line."""
+        options = {"env": self.env, "cwd": self.project, "capture_output": True, "text": True}
+        done = subprocess.run(self.offline.argv(*argv), input="", timeout=120, **options)
+        model = self.model
+        return Played(model.told, model.requests, done.stdout, done.stderr, done.returncode)
 
     def supervise(self):
         """Do what a user does once, so that every later session is supervised."""

@@ -24,3 +24,14 @@ class Adapter(Protocol):
 
     def read_usage(self, arrival: Arrival, cursor: Any) -> Reading:
         """What the arrival's transcript holds past `cursor`, which is `None` at first."""
+
+
+class CommandAdapter:
+    """For a host that is reached through the command client, and reports usage in its events."""
+
+    def refusal(self, event: str, reason: str) -> bytes | None:
+        """The client's exit status refuses, whichever host has run it."""
+        return None
+
+    def read_usage(self, arrival: Arrival, cursor: Any) -> Reading:
+        return Reading((), None, cursor, current=True)

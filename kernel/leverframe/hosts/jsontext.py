@@ -1,6 +1,6 @@
 """Adding to and removing from a JSON file's text, leaving every other byte as it was.
 
-Removing what was added gives the original back exactly.
+Removing what was added gives the original back exactly. Comments are never lost.
 """
 
 import json
@@ -12,7 +12,9 @@ from typing import Any
 Place = Sequence[str | int]
 
 _DECODER = json.JSONDecoder()
+_COMMENT = r"//[^\r\n]*|/\*.*?\*/"
 _GAP = re.compile(r"[\s,:\ufeff]*")
+_STRING_OR_COMMENT = re.compile(rf'"(?:[^"\\]|\\.)*"|({_COMMENT})', re.DOTALL)
 _LINE_BREAK = r"\r?\n[ \t]*"
 
 
@@ -29,13 +31,19 @@ def parse(text: str) -> Any:
     return json.loads(text.removeprefix("\ufeff"))
 
 
+def without_comments(text: str) -> str:
+    """Spaces take their place, so that all else keeps its position."""
+    return _STRING_OR_COMMENT.sub(
+        lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text
+    )
+
+
 def append(text: str, container: Place, value: object, key: str | None = None) -> str:
     """Add a last item to the array, or with a `key` to the object, at `container`."""
-    opening = _find(text, container)
-    items, closing = _items(text, opening)
-    newline = "\r\n" if "\r\n" in text else "\n"
-    indent = found[1] if (found := re.search(r"\n([ \t]+)\S", text)) else "  "
-    outer = newline + indent * len(container)
+    bare = without_comments(text)
+    items, closing = _items(bare, _find(bare, container))
+    indent = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
+    outer = _newline(text) + indent * len(container)
     entry = json.dumps(value, indent=indent, ensure_ascii=False)
     if key is not None:
         entry = f"{json.dumps(key)}: {entry}"
@@ -46,21 +54,28 @@ def append(text: str, container: Place, value: object, key: str | None = None) -
 
 
 def remove(text: str, place: Place) -> str:
-    opening = _find(text, place[:-1])
-    items, closing = _items(text, opening)
-    index = items.index(_item(items, place[-1]))
-    item = items[index]
+    bare = without_comments(text)
+    items, closing = _items(bare, _find(bare, place[:-1]))
+    index = items.index(item := _item(items, place[-1]))
     if index > 0:
-        return text[: items[index - 1].end] + text[item.end :]
-    if len(items) > 1:
-        return text[: item.start] + text[items[1].start :]
-    return re.sub(_LINE_BREAK + r"\Z", "", text[: item.start]) + text[closing:]
+        start, end = items[index - 1].end, item.end
+    elif len(items) > 1:
+        start, end = item.start, items[1].start
+    else:
+        start, end = len(re.sub(_LINE_BREAK + r"\Z", "", text[: item.start])), closing
+    comments = filter(None, _STRING_OR_COMMENT.findall(text[start:end]))
+    newline = _newline(text)
+    return text[:start] + "".join(f"{newline}{each}{newline}" for each in comments) + text[end:]
 
 
 def rename(text: str, place: Place, key: str) -> str:
     """Give the member at `place` another name."""
     start = _item(_items(text, _find(text, place[:-1]))[0], place[-1]).start
     return text[:start] + json.dumps(key) + text[_DECODER.raw_decode(text, start)[1] :]
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
 
 
 def _find(text: str, place: Place) -> int:

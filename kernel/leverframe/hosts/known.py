@@ -5,8 +5,21 @@ from collections.abc import Mapping
 from leverframe.hosts.adapter import Adapter
 from leverframe.hosts.claude.adapter import ClaudeCode
 from leverframe.hosts.claude.connector import ClaudeConnector
+from leverframe.hosts.codex.adapter import Codex
+from leverframe.hosts.codex.connector import CodexConnector
 from leverframe.hosts.connector import Connector
+from leverframe.hosts.gemini.adapter import Gemini
+from leverframe.hosts.gemini.connector import GeminiConnector
 from leverframe.hosts.python.adapter import PythonAgents
 
-ADAPTERS: Mapping[str, Adapter] = {"claude": ClaudeCode(), "python": PythonAgents()}
-CONNECTORS: Mapping[str, Connector] = {"claude": ClaudeConnector()}
+ADAPTERS: Mapping[str, Adapter] = {
+    "claude": ClaudeCode(),
+    "codex": Codex(),
+    "gemini": Gemini(),
+    "python": PythonAgents(),
+}
+CONNECTORS: Mapping[str, Connector] = {
+    "claude": ClaudeConnector(),
+    "codex": CodexConnector(),
+    "gemini": GeminiConnector(),
+}

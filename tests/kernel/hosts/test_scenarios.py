@@ -70,7 +70,7 @@ def test_deny(host, policy):
     played = play(host, host.shell("touch made-first"), host.shell("touch made-second"))
 
     assert made(host) == {"made-second"}
-    assert "Not on Fridays." in played.told[1]
+    assert "Not on Fridays" in played.told[1]
 
 
 def test_the_default_gate_saves_uncommitted_work(host):

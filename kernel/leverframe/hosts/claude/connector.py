@@ -1,7 +1,5 @@
 """Claude Code, as the command line sees it."""
 
-import contextlib
-import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,8 +7,9 @@ from pathlib import Path
 from leverframe.client.home import Home
 from leverframe.hosts.claude import connect, links, prefix_check, run
 from leverframe.hosts.claude.blockers import blockers, user_settings
-from leverframe.hosts.claude.entries import FAILS_CLOSED_SINCE, installed_version
+from leverframe.hosts.claude.entries import FAILS_CLOSED_SINCE
 from leverframe.hosts.connector import Finding
+from leverframe.hosts.handlers import version_of
 
 
 class ClaudeConnector:
@@ -26,11 +25,10 @@ class ClaudeConnector:
 
     def files_with_the_token(self, home: Home) -> Iterator[str | Path]:
         yield user_settings()
-        with contextlib.suppress(OSError, ValueError):
-            yield from json.loads((home.state / "claude.json").read_bytes())
+        yield from connect.hook_file(user_settings()).receipts(home)
 
     def connect(self, home: Home) -> Iterator[Finding]:
-        version, path = installed_version(), user_settings()
+        version, path = version_of("claude"), user_settings()
         done = "Connected" if connect.connect(home, version) else "Already connected"
         yield Finding("ok", self.title, f"{done} in {path}")
         if version is None or version < FAILS_CLOSED_SINCE:

@@ -1,23 +1,27 @@
 """From a Claude Code hook payload to an arrival."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from leverframe.client import relay
 from leverframe.core import events
 from leverframe.core.arrival import Arrival
-from leverframe.core.errors import BadRequestError
 from leverframe.core.phases import PHASES
 from leverframe.core.values import FrozenDict, strings
 from leverframe.hosts.claude.blockers import blockers_in
 from leverframe.hosts.claude.events import COMPACTED, EVENTS, MODES_THAT_ASK, RELAYED
 from leverframe.hosts.claude.prefix import command_in
 from leverframe.hosts.claude.tools import media_of, saved_path, shape_of, text_of
+from leverframe.hosts.payload import (
+    MACHINE_PROMPT,
+    heading,
+    optional,
+    require_judgeable,
+    required,
+    rest_of,
+)
 from leverframe.hosts.profile import OTHER, HostEvent
-
-T = TypeVar("T")
 
 # The fields that the neutral event carries, or that only repeat on every event.
 _MAPPED = frozenset(
@@ -29,8 +33,6 @@ _MAPPED = frozenset(
         "delta",
     }
 )
-# `source` is often absent, but what Claude Code submits by itself opens with a tag like these.
-_MACHINE_PROMPT = re.compile(r"\s*<(?:[a-z]+(?:[-_][a-z]+)+|channel|tick)[\s>]")
 _READS_USAGE = ("SessionStart", "PostToolBatch", "Stop", "SubagentStop", "SessionEnd")
 # With -p the entry point is `sdk-cli`.
 _ATTENDED_ENTRIES = ("cli", "claude-vscode", "claude-desktop")
@@ -38,19 +40,17 @@ _SCHEDULERS = ("CronCreate", "ScheduleWakeup")
 
 
 def decode(payload: Mapping[str, Any], hints: Mapping[str, str]) -> Arrival:
-    name, session = (_required(payload, key, str) for key in ("hook_event_name", "session_id"))
+    name, session = heading(payload, "claude")
     row = _row(name, payload)
-    cwd = _optional(payload, "cwd", "/")
+    cwd = optional(payload, "cwd", "/")
     event = _event(name, row, payload, cwd)
     shape = shape_of(event.tool.name if event.tool else "")
     can = row.can
     if isinstance(event, events.ToolCall):
-        if not _required(payload, "cwd", str).startswith("/"):
-            raise BadRequestError("`cwd` is not an absolute path")
-        shape.require_target(event)
+        require_judgeable(event, shape, payload)
         if name == "PreToolUse" and payload.get("permission_mode", "default") not in MODES_THAT_ASK:
             can -= {"ask"}
-    agent = _optional(payload, "agent_id", "")
+    agent = optional(payload, "agent_id", "")
     # A turn that starts a subagent ends only with it, which is too late to be counted.
     reads_usage = name in _READS_USAGE or (name == "PreToolUse" and shape.kind == "agent")
     return Arrival(
@@ -82,16 +82,14 @@ def _row(name: str, payload: Mapping[str, Any]) -> HostEvent:
 
 def _event(name: str, row: HostEvent, payload: Mapping[str, Any], cwd: str) -> events.Event:
     def text(key: str) -> str:
-        return _optional(payload, key, "")
+        return optional(payload, key, "")
 
-    extra = FrozenDict({key: value for key, value in payload.items() if key not in _MAPPED})
+    extra = rest_of(payload, _MAPPED)
     match PHASES[row.phase].event:
         case events.ToolCall:
-            _required(payload, "tool_name", str)
-            _required(payload, "tool_input", dict)
             return _call(payload, cwd, extra=extra)
         case events.ToolResult if name == "PostToolUseFailure":
-            extra = FrozenDict({key: value for key, value in extra.items() if key != "error"})
+            extra = rest_of(extra, ["error"])
             return _result(payload, cwd, text("error"), ok=False, extra=extra)
         case events.ToolResult if row is RELAYED:
             script = _call(payload, cwd).command
@@ -100,7 +98,7 @@ def _event(name: str, row: HostEvent, payload: Mapping[str, Any], cwd: str) -> e
         case events.ToolResult:
             return _result(payload, cwd, payload.get("tool_response"), extra=extra)
         case events.ToolBatch:
-            calls: tuple[Any, ...] = _optional(payload, "tool_calls", ())
+            calls: tuple[Any, ...] = optional(payload, "tool_calls", ())
             results = (
                 _result(call, cwd, call.get("tool_response"))
                 for call in calls
@@ -108,9 +106,10 @@ def _event(name: str, row: HostEvent, payload: Mapping[str, Any], cwd: str) -> e
             )
             return events.ToolBatch(results=tuple(results), extra=extra)
         case events.Prompt:
-            prompt = _required(payload, "prompt", str, may_be_empty=True)
+            prompt = required(payload, "prompt", str, may_be_empty=True)
             by_person = payload.get("source", "user") in ("user", "sdk")
-            typed = by_person and not _MACHINE_PROMPT.match(prompt)
+            # `source` is often absent.
+            typed = by_person and not MACHINE_PROMPT.match(prompt)
             return events.Prompt(text=prompt, typed=typed, extra=extra)
         case events.Start:
             return events.Start(source=text("source") or text("agent_type"), extra=extra)
@@ -124,13 +123,13 @@ def _event(name: str, row: HostEvent, payload: Mapping[str, Any], cwd: str) -> e
             return events.Task(id=text("task_id"), text=text("task_subject"), extra=extra)
         case events.ConfigChange:
             return events.ConfigChange(path=text("file_path"), source=text("source"), extra=extra)
-    extra = FrozenDict({key: value for key, value in payload.items() if key != "delta"})
+    extra = rest_of(payload, ["delta"])
     return events.Notice(name=name, text=text(row.text), extra=extra)
 
 
 def _call(payload: Mapping[str, Any], cwd: str, **fields: Any) -> events.ToolCall:
-    name, args = _optional(payload, "tool_name", ""), _optional(payload, "tool_input", FrozenDict())
-    return shape_of(name).call(name, args, cwd, id=_optional(payload, "tool_use_id", ""), **fields)
+    name, args = optional(payload, "tool_name", ""), optional(payload, "tool_input", FrozenDict())
+    return shape_of(name).call(name, args, cwd, id=optional(payload, "tool_use_id", ""), **fields)
 
 
 def _result(
@@ -148,8 +147,8 @@ def _result(
 
 
 def _usage(payload: Mapping[str, Any]) -> dict[str, Any]:
-    window = _optional(_optional(payload, "context_window", FrozenDict()), "context_window_size", 0)
-    reported = {"model": _optional(payload, "model", ""), "context_window": window}
+    window = optional(optional(payload, "context_window", FrozenDict()), "context_window_size", 0)
+    reported = {"model": optional(payload, "model", ""), "context_window": window}
     return {field: value for field, value in reported.items() if value}
 
 
@@ -160,16 +159,16 @@ def _with_interactive(hints: Mapping[str, str]) -> Mapping[str, str]:
 
 
 def _transcript(payload: Mapping[str, Any], agent: str) -> str:
-    main = _optional(payload, "transcript_path", "")
+    main = optional(payload, "transcript_path", "")
     if not (agent and main):
         return main
     # A subagent's own is named only when it stops, and it can spend a great deal before that.
     usual = f"{main.removesuffix('.jsonl')}/subagents/agent-{agent}.jsonl"
-    return _optional(payload, "agent_transcript_path", usual)
+    return optional(payload, "agent_transcript_path", usual)
 
 
 def _wakeups(payload: Mapping[str, Any], event: events.Event) -> tuple[str, ...]:
-    scheduled: tuple[Any, ...] = _optional(payload, "session_crons", ())
+    scheduled: tuple[Any, ...] = optional(payload, "session_crons", ())
     if event.tool and event.tool.name in _SCHEDULERS:
         scheduled = (event.tool.args,)
     return tuple(strings([each.get("prompt") for each in scheduled if isinstance(each, dict)]))
@@ -177,7 +176,7 @@ def _wakeups(payload: Mapping[str, Any], event: events.Event) -> tuple[str, ...]
 
 def _summary(payload: Mapping[str, Any]) -> str:
     """PostCompact has it too, but comes after the last chance to add context."""
-    _, opened, rest = _optional(payload, "last_assistant_message", "").rpartition("<summary>")
+    _, opened, rest = optional(payload, "last_assistant_message", "").rpartition("<summary>")
     return rest.partition("</summary>")[0] if opened else ""
 
 
@@ -185,17 +184,3 @@ def _warning(event: events.Event) -> str:
     if isinstance(event, events.ConfigChange) and event.path.endswith(".json"):
         return " ".join(blockers_in(Path(event.path)))
     return ""
-
-
-def _optional(payload: Mapping[str, Any], key: str, default: T) -> T:
-    value = payload.get(key)
-    return value if isinstance(value, type(default)) else default
-
-
-def _required(payload: Mapping[str, Any], key: str, kind: type[T], may_be_empty: bool = False) -> T:
-    value = payload.get(key)
-    if not isinstance(value, kind) or (value == "" and not may_be_empty):
-        raise BadRequestError(
-            f"`{key}` is missing or is not {'text' if kind is str else 'an object'}"
-        )
-    return value

@@ -1,7 +1,6 @@
 """From a ruling to Claude Code's reply. A pass is `{}`: "allow" would skip the user's prompt."""
 
 import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from leverframe.core.values import encode, map_strings
 from leverframe.core.verdicts import REFUSALS, STOPS
 from leverframe.hosts.claude.events import EVENTS
 from leverframe.hosts.claude.tools import text_of, with_text
+from leverframe.hosts.words import context_of
 
 _TOOL_GATES = ("PreToolUse", "PreSkillShellCommand")
 _FINISHING = ("Stop", "SubagentStop", "TeammateIdle")
@@ -39,10 +39,7 @@ def refusal_of(name: str, reason: str) -> bytes | None:
 
 def _reply(name: str, ruling: Ruling, output: dict[str, Any]) -> bytes:
     reply: dict[str, Any] = {}
-    refused, context = (
-        ruling.verdict in REFUSALS,
-        "\n\n".join([*ruling.context, *_resources(ruling)]),
-    )
+    refused, context = ruling.verdict in REFUSALS, "\n\n".join(context_of(ruling))
     if ruling.verdict == "abort":
         # By itself this lets the tool run first, so the refusal below goes with it.
         reply |= {"continue": False, "stopReason": ruling.reason}
@@ -70,17 +67,6 @@ def _reply(name: str, ruling: Ruling, output: dict[str, Any]) -> bytes:
     if ruling.notice:
         reply["systemMessage"] = ruling.notice
     return encode(reply)
-
-
-def _resources(ruling: Ruling) -> Iterator[str]:
-    """A hook cannot register files or skills with Claude Code, so the model is told of them."""
-    for offer in ruling.offers:
-        if offer.kind == "context_file":
-            content = offer.details.get("content") or "Read it before you start."
-            yield f"[Leverframe] The context file {offer.text}:\n{content}"
-        elif offer.kind == "skill":
-            about = f"{offer.name}: {offer.details.get('description', '')}".removesuffix(": ")
-            yield f"[Leverframe] When this skill applies, read {offer.text} and follow it. {about}"
 
 
 def _tool_output(arrival: Arrival, result: ToolResult, ruling: Ruling) -> Any:

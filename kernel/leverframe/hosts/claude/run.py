@@ -18,7 +18,8 @@ from leverframe.hosts.claude.blockers import (
     user_settings,
     variables_in,
 )
-from leverframe.hosts.claude.entries import handlers, installed_version
+from leverframe.hosts.claude.entries import handlers
+from leverframe.hosts.handlers import version_of
 
 _HOOKLESS = ("--bare", "--safe-mode")
 
@@ -34,7 +35,7 @@ def command_line(home: Home, arguments: list[str], scratch: Path) -> list[str]:
     # This outranks a project's own file, which could otherwise switch the hooks off mid-session.
     settings["disableAllHooks"] = False
     # The entries equal those of `connect`, and Claude Code runs identical handlers once.
-    for name, handler in handlers(home, installed_version()).items():
+    for name, handler in handlers(home, version_of("claude")).items():
         settings.setdefault("hooks", {}).setdefault(name, []).append({"hooks": [handler]})
     if prefix.can_run(script := scratch / prefix.FILE_NAME):
         env = settings.setdefault("env", {})

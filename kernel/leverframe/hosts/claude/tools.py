@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from leverframe.core.tools import UNKNOWN_TOOL, ToolShape
-from leverframe.core.values import FrozenDict, strings
+from leverframe.core.values import strings
+from leverframe.hosts.payload import medium
 
 _SHELL = ToolShape(
     "shell",
@@ -83,7 +84,7 @@ def saved_path(tool: str, response: Any) -> str:
 def media_of(response: Any) -> tuple[Mapping[str, Any], ...]:
     match response:
         case {"type": "image" | "pdf", "file": {"base64": str(data)} as file}:
-            return (_medium(file.get("type", response["type"]), data),)
+            return (medium(file.get("type", response["type"]), data),)
         case {"content": [*blocks]} | [*blocks]:
             return tuple(_block_medium(block) for block in blocks if _is_media(block))
     return ()
@@ -93,11 +94,7 @@ def _block_medium(block: Mapping[str, Any]) -> Mapping[str, Any]:
     """The Messages API nests the data under `source`, and MCP does not."""
     source = block["source"] if isinstance(block.get("source"), dict) else block
     kind = source.get("media_type") or source.get("mimeType") or block["type"]
-    return _medium(kind, source.get("data", ""))
-
-
-def _medium(kind: object, data: object) -> Mapping[str, Any]:
-    return FrozenDict(type=str(kind), bytes=len(str(data).rstrip("=")) * 3 // 4)
+    return medium(kind, source.get("data", ""))
 
 
 def with_text(tool: str, response: Any, text: str) -> Any:

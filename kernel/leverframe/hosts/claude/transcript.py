@@ -1,14 +1,13 @@
 """Token counts from a Claude Code transcript, read as it grows. Hook payloads carry none."""
 
-import contextlib
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from leverframe.core.events import Completion, Event, ToolBatch
 from leverframe.core.usage import TOKENS, Reading, Tally, band_of
+from leverframe.hosts.transcript import new_rows
 
 _RECENT_CALLS = 12
 
@@ -31,7 +30,7 @@ def read_usage(path: Path, cursor: Any, event: Event) -> Reading:
     place = _Place(*cursor or ())
     tallies: dict[tuple[str, int], Tally] = {}
     context_tokens = None
-    for row in _new_rows(path, place):
+    for row in new_rows(path, place, b'"usage"', b'"compact_boundary"'):
         match row:
             case {"type": "system", "subtype": "compact_boundary"}:
                 context_tokens = 0
@@ -45,20 +44,6 @@ def read_usage(path: Path, cursor: Any, event: Event) -> Reading:
                     tallies[key] = tallies[key].plus(gain) if key in tallies else gain
                     place.message, place.counted, context_tokens = id, _values(tally), size
     return Reading(tuple(tallies.values()), context_tokens, _values(place), _covers(place, event))
-
-
-def _new_rows(path: Path, place: _Place) -> Iterator[object]:
-    if not path.is_file():
-        return
-    with path.open("rb") as transcript:
-        transcript.seek(place.offset)
-        for line in transcript:
-            if not line.endswith(b"\n"):
-                break
-            place.offset += len(line)
-            if b'"usage"' in line or b'"compact_boundary"' in line:
-                with contextlib.suppress(ValueError, RecursionError):
-                    yield json.loads(line)
 
 
 def _tally(message: Mapping[str, Any]) -> Tally:

@@ -1,0 +1,1 @@
+"""Codex CLI: its command hooks, its tools and its review of hooks."""

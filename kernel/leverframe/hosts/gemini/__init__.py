@@ -1,0 +1,1 @@
+"""Gemini CLI: its command hooks and its tools."""
