@@ -181,6 +181,7 @@ _TABLE = (
     Command("review.off", "O", "Install it switched off", "switched off", f"{_INSTALL} --off"),
     Command("review.tick", "space", "Tick or untick a phase or an option", "tick"),
     Command("review.widen", "w", "Allow it a further path or variable", "allow more"),
+    Command("review.try", "t", "Try it on your last calls, confined", "try on history"),
     Command("review.files", "f", "Show its files, or the summary again", "files"),
     Command("page.copy", "y", "Copy what the page shows as JSON", "copy"),
     Command("scores.decisions", "enter", "List the decisions behind this row", "decisions"),

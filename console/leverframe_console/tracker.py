@@ -105,7 +105,8 @@ class Tracker:
         return view.feed.last_id
 
     def _take(self, records: list[Any]) -> None:
-        decisions = [record for record in records if record["kind"] == "decision"]
+        live = (record for record in records if "imported" not in record)
+        decisions = [record for record in live if record["kind"] == "decision"]
         for decision in decisions:
             self._view.hear(decision)
         self._arrivals.append((time.monotonic(), len(decisions)))

@@ -1,8 +1,10 @@
 """Taking the operator through a plugin's review, to its installation."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from leverframe.analysis.offer import try_on_history
 from leverframe.config.document import Document
 from leverframe.core.errors import LeverframeError
 from leverframe.plugins import source
@@ -35,7 +37,8 @@ async def _decide(desk: Desk, stage: Callable[[], Candidate]) -> None:
 
         while True:
             found = await on_thread(lambda: review(desk.home, candidate))
-            dialog = PluginReview(desk.view, found, candidate.installation.choices, revise)
+            trial = partial(try_on_history, desk.home, candidate)
+            dialog = PluginReview(desk.view, found, candidate.installation.choices, revise, trial)
             decision = await desk.ask(dialog)
             if decision is None:
                 return

@@ -126,6 +126,8 @@ def _line(record: Any) -> str:
     if record["kind"] != "decision":
         return f"{head}  {record['kind']:22}  {record['text']}"
     verdict = ">".join(dict.fromkeys((record["verdict"], record["applied"])))
+    if "imported" in record:
+        verdict = f"{record['verdict']} [imported]"
     source = ": ".join(filter(None, (record["by"], record["rule"])))
     line = f"{head}  {record['phase']:22}  {verdict:8}  {wording.opening(record['subject'])}"
     return f"{line}  ({source})" if source else line.rstrip()

@@ -183,6 +183,22 @@ def build() -> argparse.ArgumentParser:
     sub = command("marks", "marks.marks", "List the marked decisions", lists=True)
     sub.add_argument("--export", action="store_true", help="print them as test cases")
 
+    sub = command("whatif", "whatif.whatif", "Rerun past events on another set-up", lists=True)
+    for flag, dest, summary in (
+        ("--with", "added", "switch this on, as it is today; or try a folder, confined"),
+        ("--without", "removed", "leave this out"),
+    ):
+        sub.add_argument(flag, dest=dest, action="append", default=[], metavar="P", help=summary)
+    sub.add_argument("--config", metavar="FILE", help="use these settings")
+    sub.add_argument("--session", default="", metavar="S", help="only this session's events")
+    sub.add_argument("--since", type=moment, default=-math.inf, metavar="WHEN", help=_MOMENTS)
+    sub.add_argument("-n", "--last", type=count, metavar="N", help="only the newest N decisions")
+    sub.add_argument("--fail-on-change", action="store_true", help="exit with 1 if any differs")
+    summary = "Read past sessions, and show what would have been caught"
+    sub = command("import", "importing.import_sessions", summary, lists=True, changes=True)
+    sub.add_argument("host", choices=("claude",))
+    sub.add_argument("path", nargs="?", help="a transcript or a folder; by default, all projects")
+
     sub = command("completion", "completion.script", "Print a shell's completion script")
     sub.add_argument("shell", choices=("bash", "zsh", "fish"))
     return parser

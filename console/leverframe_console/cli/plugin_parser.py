@@ -61,6 +61,8 @@ def _source(parser: argparse.ArgumentParser) -> None:
 
 
 def _choices(parser: argparse.ArgumentParser) -> None:
+    summary = "also show what it would have done to your last calls; it runs confined"
+    parser.add_argument("--whatif", action="store_true", help=summary)
     group = parser.add_argument_group("changes to what it declares")
     for flag, dest, what, summary in (
         ("--without", "without", "PHASE", "leave out its hooks in this phase"),

@@ -3,16 +3,18 @@
 import shutil
 import textwrap
 
+from leverframe.analysis.offer import Finding
 from leverframe.plugins.review import Review
 from leverframe_console.cli.output import say
 from leverframe_console.escapes import visible
 
 _MARKS = {"": "", "new": "+ NEW", "gone": "- GONE", "changed": "~ CHANGED"}
+_OFFER = "Add --whatif to see what it would have done to your last calls. It then runs, confined."
 _MOST_FILES = 40
 _LABEL_WIDTH = 12
 
 
-def print_review(review: Review) -> None:
+def print_review(review: Review, finding: Finding | None) -> None:
     say(visible(review.title))
     _heading(f"RISK: {review.risk.upper()}")
     for risk, reason in review.risk_reasons:
@@ -49,6 +51,12 @@ def print_review(review: Review) -> None:
         _line("", f"and {len(rows) - _MOST_FILES:,} more, which `plugin review --json` lists")
     if review.objections:
         _heading("IT CANNOT BE INSTALLED")
+    else:
+        _heading("ON YOUR HISTORY")
+        for line in finding.sentences if finding else [_OFFER]:
+            _line("", line)
+        for line in finding.examples if finding else ():
+            _line("", line, indent=2)
     for line in review.objections:
         _line("", line)
     say("")

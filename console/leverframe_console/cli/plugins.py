@@ -1,10 +1,12 @@
 """`plugin review`, `install`, `update`, `remove` and `logs`."""
 
+import asyncio
 import os
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
+from leverframe.analysis.offer import Finding, try_on_history
 from leverframe.client import launch
 from leverframe.client.control import Control
 from leverframe.client.home import Home
@@ -18,6 +20,7 @@ from leverframe.plugins.installation import Choices, Shelf
 from leverframe_console.cli.confirm import call_confirmed, require_consent
 from leverframe_console.cli.output import complain, say, say_json
 from leverframe_console.cli.plugin_review import print_review
+from leverframe_console.cli.progress import progress
 
 _INSTALL_TIMEOUT_S = 300
 
@@ -26,10 +29,11 @@ def review(home: Home, arguments: Namespace) -> None:
     with Candidate(source.parse(arguments.source, arguments.ref, arguments.name)) as candidate:
         _choose(home, candidate, arguments)
         found = reviewing.review(home, candidate)
+        finding = _try(home, candidate, found, arguments)
     if arguments.json:
-        say_json(asdict(found))
+        say_json(asdict(found) | ({"whatif": asdict(finding)} if finding else {}))
     else:
-        print_review(found)
+        print_review(found, finding)
 
 
 def install(home: Home, arguments: Namespace) -> None:
@@ -101,9 +105,19 @@ def _permitted(path: str) -> str:
     return path if path.startswith(("~", "$")) or not path else os.path.abspath(path)
 
 
+def _try(
+    home: Home, candidate: Candidate, found: reviewing.Review, arguments: Namespace
+) -> Finding | None:
+    """What the admin policy bars does not run, even on trial."""
+    if found.objections or not arguments.whatif:
+        return None
+    with progress("Trying it on your history") as advance:
+        return asyncio.run(try_on_history(home, candidate, advance))
+
+
 def _approve(home: Home, candidate: Candidate, arguments: Namespace) -> None:
     found = reviewing.review(home, candidate)
-    print_review(found)
+    print_review(found, _try(home, candidate, found, arguments))
     if found.objections:
         raise LeverframeError(f"{found.name} was not installed. {' '.join(found.objections)}")
     if arguments.digest.removeprefix("sha256:") not in ("", candidate.installation.digest):

@@ -1,6 +1,6 @@
 """Reviewing a plugin: untick phases, widen what a Claude Code plugin gets, and decide."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -8,12 +8,15 @@ from typing import Literal
 from textual.binding import Binding
 from textual.widget import Widget
 
+from leverframe.analysis.offer import Finding
+from leverframe.core.errors import LeverframeError
 from leverframe.core.switches import Mode
 from leverframe.plugins.installation import Choices
 from leverframe.plugins.review import Review
 from leverframe_console.commands import bindings
 from leverframe_console.dialogs.dialog import Dialog
 from leverframe_console.pages import review as pages
+from leverframe_console.pages.layout import Rows
 from leverframe_console.view import View
 from leverframe_console.widgets.hints import Hint
 from leverframe_console.widgets.pager import Pager
@@ -46,13 +49,24 @@ class PluginReview(Dialog[Decision]):
     BINDINGS = [*bindings("review"), Binding("shift+tab", "app.focus_previous")]
 
     def __init__(
-        self, view: View, review: Review, choices: Choices, revise: Callable[[Choices], Review]
+        self,
+        view: View,
+        review: Review,
+        choices: Choices,
+        revise: Callable[[Choices], Review],
+        trial: Callable[[Callable[[int, int], None]], Awaitable[Finding]],
     ) -> None:
-        """`revise` applies other choices, and gives the review as it is then."""
+        """`revise` applies other choices, and gives the review as it is then.
+
+        `trial` tries it on the history, and reports its progress.
+        """
         super().__init__(view, review.title, lambda _: (), classes="-large")
         self.review = review
         self._choices = choices
         self._revise = revise
+        self._trial = trial
+        self._tried: Finding | str = ""
+        """What the trial has found, or how it is getting on."""
         self._showing_files = False
         self._risk = Pager(id="risk")
         self._risk.can_focus = False
@@ -72,6 +86,7 @@ class PluginReview(Dialog[Decision]):
             self.hint(f"review.{name}", "yellow", live=live) for name in ("on", "shadow", "off")
         ]
         others = [self.hint(f"review.{name}") for name in ("tick", "widen", "files")]
+        others.insert(0, self.hint("review.try", live=live))
         return [*deeds, *others, Hint("esc", "cancel", "cancel")]
 
     def on_mount(self) -> None:
@@ -85,11 +100,34 @@ class PluginReview(Dialog[Decision]):
             self.set_focus(self._ticks)
         elif tick := self._ticks.selected:
             self._choices, self.review = tick.toggled, self._revise(tick.toggled)
+            self.workers.cancel_node(self)
+            self._tried = ""
             self._show(keep_place=True)
 
     def action_files(self) -> None:
         self._showing_files = not self._showing_files
         self._show()
+
+    def action_try(self) -> None:
+        if not self.review.objections:
+            self._showing_files = False
+            self._report("Starting…")
+            self._reading.show(self._summary)
+            self.run_worker(self._try(), exclusive=True)
+
+    async def _try(self) -> None:
+        try:
+            self._report(await self._trial(lambda done, of: self._report(f"{done / of:.0%} done…")))
+        except (LeverframeError, OSError) as error:
+            self._report(str(error))
+
+    def _report(self, tried: Finding | str) -> None:
+        if tried != self._tried:
+            self._tried = tried
+            self._show(keep_place=True)
+
+    def _summary(self, width: int) -> Rows:
+        return pages.summary(self.review, self._tried, width)
 
     def action_widen(self) -> None:
         self.close("widen")
@@ -108,8 +146,8 @@ class PluginReview(Dialog[Decision]):
             self.close(decision)
 
     def _show(self, keep_place: bool = False) -> None:
-        page = pages.files if self._showing_files else pages.summary
-        self._reading.show(partial(page, self.review), keep_place=keep_place)
+        page = partial(pages.files, self.review) if self._showing_files else self._summary
+        self._reading.show(page, keep_place=keep_place)
         self._risk.show(partial(pages.verdict, self.review))
         ticks = list(self._list_ticks())
         self._ticks.styles.height = len(ticks)

@@ -121,7 +121,9 @@ def _verdict(record: Decision) -> list[Part]:
     parts: list[Part] = [wording.VERDICTS[record["verdict"]]]
     if record["by"]:
         parts += [(" by ", "dim"), (record["by"], "bold")]
-    if record["applied"] != record["verdict"]:
+    if "imported" in record:
+        parts += [(", imported", "magenta")]
+    elif record["applied"] != record["verdict"]:
         parts += [(", then ", "dim"), wording.VERDICTS[record["applied"]]]
     return parts
 
@@ -134,7 +136,7 @@ def _summary(record: Decision, subject: str, width: int) -> Rows:
         yield from field(
             width, "Rule", record["rule"], (", risk ", "dim"), wording.RISKS[record["risk"]]
         )
-    did = f"{record['host']} was told: {record['applied']}. "
+    did = "" if "imported" in record else f"{record['host']} was told: {record['applied']}. "
     yield from field(width, "Applied", did, (record["note"], "yellow"))
     agent = f", subagent {record['agent']}" if record["agent"] else ""
     yield from field(width, "Session", record["session"], (agent, "dim"))

@@ -1,5 +1,6 @@
 """A plugin's review: what it can do, and its files."""
 
+from leverframe.analysis.offer import Finding
 from leverframe.plugins.review import Review
 from leverframe_console import wording
 from leverframe_console.pages.layout import Rows, field, heading, quoted
@@ -19,14 +20,21 @@ def verdict(review: Review, width: int) -> Rows:
     yield from wrapped(width, ("RISK: ", "bold"), wording.RISKS[review.risk], _one_line(worst))
 
 
-def summary(review: Review, width: int) -> Rows:
+def summary(review: Review, tried: Finding | str, width: int) -> Rows:
+    if isinstance(tried, Finding):
+        headline, *rest = map(_one_line, tried.sentences)
+        yield from field(width, "History", (headline, "bold"))
+        for line in (*map(_one_line, tried.examples), *rest):
+            yield from _item(width, line)
+    else:
+        yield from field(width, "History", _one_line(tried))
     for objection in review.objections:
         yield from wrapped(width, (objection, "bold red"), lead=("✗ ", "bold red"))
     yield from field(width, "Source", _one_line(review.source), (f"  {review.size}", "dim"))
     yield from field(width, "Digest", review.digest)
     yield from field(width, "Signed by", _one_line(review.signer))
     isolation = (review.isolation, "" if review.confined else "bold red")
-    yield from field(width, "Runs as", isolation, (" None of it has run yet.", "dim"))
+    yield from field(width, "Runs as", isolation, (" None of it has run yet." * (not tried), "dim"))
 
     yield from heading("WHAT IT ASKS FOR")
     for row in review.permissions:

@@ -19,6 +19,7 @@ from leverframe_console.view import View
 _SILENCES = {
     "quiet": "It should be running, but has long been silent. Its turn may have been interrupted.",
     "lost": "Its process is gone, and it never said that it had ended.",
+    "imported": "It was read from a transcript. No hook ran while it did.",
     "paused": "Its next tool call is held until it is resumed.",
 }
 

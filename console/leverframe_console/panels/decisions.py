@@ -78,7 +78,10 @@ class Decisions(Panel[Any]):
         failed = next((run for run in row["hooks"] if run["status"] in FAILURES), None)
         shadowed = next((run for run in row["hooks"] if _would_act(run)), None)
         verdict, by = wording.VERDICTS[row["verdict"]], row["by"]
-        if row["verdict"] == "continue" and shadowed:
+        if "imported" in row:
+            would = f"◌ {row['verdict']}", "magenta"
+            verdict = ("imported", "dim") if row["verdict"] == "continue" else would
+        elif row["verdict"] == "continue" and shadowed:
             verdict, by = (f"◌ {shadowed['verdict']}", "magenta"), shadowed["plugin"]
         elif row["verdict"] == "continue" and failed:
             how = "timeout" if failed["status"] == "timeout" else "failed"

@@ -142,7 +142,7 @@ class Loader:
                 problem = f"{each.folder} and {other.folder} are both named `{name}`; rename one"
                 raise config.error(["trusted_plugins"], problem)
             given = {} if each.shelved and each.shelved.problem else settings.plugins.get(name, {})
-            wanted[name] = replace(each, settings=self._values(each.manifest, config, given))
+            wanted[name] = replace(each, settings=self.values(each.manifest, config, given))
         # The table of a plugin that was removed is no mistake; the plugin may come back.
         for name in settings.plugins.keys() - wanted.keys() - self._once_installed:
             raise config.error(["plugins", name], unknown("plugin", name, wanted))
@@ -173,9 +173,10 @@ class Loader:
             folder = self.shelf.code(installation) if installation else self.shelf.folder / name
             yield _Wanted(folder, "user", each.manifest, each)
 
-    def _values(
+    def values(
         self, manifest: Manifest, config: Document, given: Mapping[str, Any]
     ) -> Mapping[str, Any]:
+        """A plugin's settings: those given, under what the admin policy imposes."""
         values = manifest.settings_from(config, given)
         for document, rules in reversed(self.policy.files):
             if imposed := rules.plugins.get(manifest.name):

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +34,19 @@ async def rehearse_beside(kernel: Kernel, host: str, payload: Mapping[str, Any])
 
 async def rehearse_alone(home: Home, host: str, payload: Mapping[str, Any]) -> Any:
     """With the plugins and switches that a kernel would start with."""
+    with Reader.opened(home) as saved:
+        async with scratch_kernel(home, saved) as scratch:
+            return await _rehearse(scratch, host, payload)
+
+
+@contextlib.asynccontextmanager
+async def scratch_kernel(home: Home, saved: Reader) -> AsyncIterator[Kernel]:
+    """A kernel as it would start now, whose journal is thrown away."""
     detector = Detector(home.secret("fingerprint-key").encode())
-    with Reader.opened(home) as saved, _scratch(home, saved, detector) as scratch:
+    with _scratch(home, saved, detector) as scratch:
         await scratch.reload()
         try:
-            return await _rehearse(scratch, host, payload)
+            yield scratch
         finally:
             for plugin in scratch.roster.plugins.values():
                 plugin.retire()

@@ -71,6 +71,20 @@ class Sessions:
             self._admit(LiveSession(Session.restore(saved), SessionValues(rows)))
         return self._live[id]
 
+    def peek(self, id: str) -> Session | None:
+        """A session's state, without bringing it into memory."""
+        if id in self._live:
+            return self._live[id].state
+        return Session.restore(saved) if (saved := self._journal.session(id)) else None
+
+    def show_imported(self, id: str) -> None:
+        """Take up what an import has saved. Only the last few stay, so that they crowd out none."""
+        self._live.pop(id, None)
+        self.get(id)
+        imported = [each.state.id for each in self if each.state.imported and not each.users]
+        for earlier in imported[:-AT_START]:
+            del self._live[earlier]
+
     def named(self, prefix: str) -> LiveSession:
         """The session that the operator means. Raises if there is not exactly one."""
         live = self._live.get(prefix) or self.get(self._journal.find_session(prefix))

@@ -124,6 +124,12 @@ class Reader:
         rows = self.db.execute("SELECT plugin, key, value FROM state WHERE session = ?", (session,))
         return ((plugin, key, json.loads(value)) for plugin, key, value in rows)
 
+    def session(self, id: str) -> Any:
+        """A session's own saved state, if it has one."""
+        query = "SELECT value FROM state WHERE session = ? AND plugin = '' AND key = 'session'"
+        row = self.db.execute(query, (id,)).fetchone()
+        return row and json.loads(row[0])
+
     def saved(self, key: str) -> Any:
         """A value of the kernel's own that belongs to no session."""
         query = "SELECT value FROM state WHERE session = '' AND plugin = '' AND key = ?"

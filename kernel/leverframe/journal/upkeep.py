@@ -13,7 +13,7 @@ def prune(journal: Reader, before: float, max_bytes: float) -> bool:
     """Remove a batch of the oldest records if too old or too many. Returns whether it did."""
     db = journal.db
     oldest = "SELECT id, time, hash, session FROM records ORDER BY id LIMIT ?"
-    excess = _size(db) - max_bytes
+    excess = size(db) - max_bytes
     last, sessions = None, set()
     for id, time, digest, session in db.execute(oldest, (BATCH,)).fetchall():
         if time >= before and excess <= 0:
@@ -46,7 +46,7 @@ def checkpoint(path: Path) -> None:
         db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
-def _size(db: sqlite3.Connection) -> int:
+def size(db: sqlite3.Connection) -> int:
     query = """
         SELECT (page_count - freelist_count) * page_size + (SELECT total(size) FROM artifacts)
         FROM pragma_page_count, pragma_freelist_count, pragma_page_size

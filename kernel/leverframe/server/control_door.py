@@ -15,6 +15,7 @@ from pydantic import ConfigDict, ValidationError, validate_call
 
 from leverframe.core.errors import LeverframeError, UnconfirmedError
 from leverframe.engine.controls import Controls
+from leverframe.engine.import_controls import ImportControls
 from leverframe.engine.kernel import Kernel
 from leverframe.engine.mark_controls import MarkControls
 from leverframe.engine.plugin_controls import PluginControls
@@ -29,7 +30,12 @@ _log = logging.getLogger(__name__)
 class ControlHandler:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        self._controls = (Controls(kernel), PluginControls(kernel), MarkControls(kernel))
+        self._controls = (
+            Controls(kernel),
+            PluginControls(kernel),
+            MarkControls(kernel),
+            ImportControls(kernel),
+        )
         self._command = functools.cache(self._validating)
 
     async def __call__(self, request: Request) -> Response:

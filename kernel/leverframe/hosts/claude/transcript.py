@@ -35,7 +35,7 @@ def read_usage(path: Path, cursor: Any, event: Event) -> Reading:
             case {"type": "system", "subtype": "compact_boundary"}:
                 context_tokens = 0
             case {"type": "assistant", "message": {"id": str(id), "usage": dict()} as message}:
-                tally, repeated = _tally(message), id == place.message
+                tally, repeated = tally_of(message), id == place.message
                 _note_progress(place, message)
                 if size := sum(getattr(tally, name) for name in TOKENS):
                     # A message has a row for each of its blocks, and each repeats the usage so far.
@@ -46,7 +46,7 @@ def read_usage(path: Path, cursor: Any, event: Event) -> Reading:
     return Reading(tuple(tallies.values()), context_tokens, _values(place), _covers(place, event))
 
 
-def _tally(message: Mapping[str, Any]) -> Tally:
+def tally_of(message: Mapping[str, Any]) -> Tally:
     def count(*keys: str) -> int:
         value = message["usage"]
         for key in keys:

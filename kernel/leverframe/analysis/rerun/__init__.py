@@ -1,0 +1,1 @@
+"""Running recorded events through the chain again, outside the kernel, for what-if and import."""

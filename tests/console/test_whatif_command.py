@@ -1,0 +1,88 @@
+"""What-if on the command line and in the plugin review."""
+
+import json
+
+from tests.console.rig import console
+from tests.console.test_hostile import HOSTILE, assert_harmless
+from tests.support import payloads
+from tests.support.installing import gate, needs_confinement
+from tests.support.model import shell, use
+from tests.support.process import leverframe, rows, send
+
+PUBLISHES = """
+    print("loaded")
+    check = lambda call, ctx: deny("No.") if "publish" in call.command else None
+"""
+
+
+def test_a_real_session_differs_only_by_the_stops_of_a_plugin_that_is_left_out(
+    claude, project, policy
+):
+    policy(
+        "impure",
+        "tool.call.before",
+        "gate",
+        "return deny('No.') if 'own' in event.command else None",
+    )
+    (project / "reset.sh").write_text("git reset --hard\n")
+    task = use("Agent", description="A task", prompt="SUBTASK", run_in_background=False)
+    # Should the gate fail, these touch only the test's own project.
+    claude.play(
+        *([shell("echo one"), shell("git checkout app.py")], shell("echo own"), task),
+        *(shell("touch made"), shell("rm made"), shell("sh reset.sh"), shell("rm -rf .git")),
+        subagents={"SUBTASK": [shell("git reset --hard")]},
+        prompts=["go", "/compact", "next"],
+        run=True,
+    )
+    leverframe("stop")
+    (project / "reset.sh").unlink()
+    (project / "app.py").write_text("committed\n")
+    log = rows("log", "--all")
+    stops = [row["id"] for row in log if row.get("by") == "shell-gate"]
+
+    assert "No difference" in leverframe("whatif", "--fail-on-change").stdout
+    *differences, totals = rows("whatif", "--without", "shell-gate")
+    assert [row["id"] for row in differences] == stops
+    assert (len(stops), totals["changed"]) == (4, 4)
+    said = leverframe("whatif", "--without", "shell-gate", "--fail-on-change", status=1).stdout
+    assert "was shell-gate, rule git-discard" in said
+    assert rows("log", "--all") == log
+
+
+def test_with_no_history_it_says_where_to_get_some():
+    assert "leverframe import" in leverframe("whatif", "--fail-on-change").stdout
+
+
+@needs_confinement
+def test_a_review_runs_the_plugin_only_when_asked(home, user_home):
+    leverframe("start")
+    for command in ("publish \x1b[2J", "ls", "rm -rf ~ # publish"):
+        send(home, payloads.bash(command))
+    folder = gate(user_home / "theirs", PUBLISHES, pure=True)
+
+    assert "Add --whatif" in leverframe("plugin", "review", folder).stdout
+    said = leverframe("plugin", "install", folder, "--whatif", status=1).stdout
+    assert "This would have stopped 1 of your last 3 calls." in said
+    assert "\x1b" not in said
+    gate(folder, PUBLISHES)
+    found = json.loads(leverframe("plugin", "review", folder, "--whatif", "--json").stdout)
+    assert "none of its hooks is declared pure" in found["whatif"]["sentences"][0]
+    gate(folder, "import nothing", pure=True)
+    assert "does not load" in leverframe("plugin", "review", folder, "--whatif", status=1).stderr
+
+
+@needs_confinement
+async def test_the_console_tries_a_plugin_at_a_key(served, user_home):
+    gate(user_home / "mine", PUBLISHES, pure=True)
+    await served.bash(f"publish {HOSTILE}")
+    await served.bash("ls")
+    async with console(served.home) as operator:
+        await operator.press("i")
+        await operator.type("mine")
+        await operator.sees("None of it has run yet", "try on history")
+        await operator.press("t")
+        await operator.sees("This would have stopped 1 of your last 2 calls.")
+        assert_harmless(operator.screen)
+        await operator.press("t", "escape")
+
+    assert "mine" not in served.kernel.roster.plugins
