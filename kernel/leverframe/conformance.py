@@ -5,20 +5,24 @@ import asyncio
 import contextlib
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from leverframe import testing
+from leverframe.analysis.cases import Stand
 from leverframe.client import variables
 from leverframe.client.home import Home
 from leverframe.core.chain import Reply
 from leverframe.core.errors import LeverframeError
 from leverframe.core.hooks import Hook
+from leverframe.core.marks import Case
 from leverframe.core.records import Status
 from leverframe.core.secrets import Detector
+from leverframe.core.switches import Board, Switch, Target
 from leverframe.engine.housing import Housing
+from leverframe.engine.roster import Roster
 from leverframe.engine.trial import Trial
 from leverframe.plugins.candidate import Candidate
 from leverframe.plugins.files import Seal
@@ -42,12 +46,14 @@ class Check:
     text: str
 
 
-def check(home: Home, candidate: Candidate) -> list[Check]:
+def check(home: Home, candidate: Candidate, cases: Sequence[Case] = ()) -> list[Check]:
     with tempfile.TemporaryDirectory(prefix="leverframe-") as scratch:
-        return asyncio.run(_check(home, candidate, Path(scratch)))
+        return asyncio.run(_check(home, candidate, Path(scratch), cases))
 
 
-async def _check(home: Home, candidate: Candidate, scratch: Path) -> list[Check]:
+async def _check(
+    home: Home, candidate: Candidate, scratch: Path, cases: Sequence[Case]
+) -> list[Check]:
     manifest = candidate.installation.approved()
     warnings = set(manifest.warnings())
     housing = Housing(home, Detector(b"trial"), lambda _, text: warnings.add(text))
@@ -63,7 +69,26 @@ async def _check(home: Home, candidate: Candidate, scratch: Path) -> list[Check]
         for hook in manifest.declared_hooks():
             if not hook.second_look:
                 checks += await _try(trial, hook, candidate.folder / manifest.module)
+        if cases:
+            checks += await _try_cases(trial, cases)
     return checks
+
+
+async def _try_cases(trial: Trial, cases: Sequence[Case]) -> list[Check]:
+    name = trial.plugin.manifest.name
+    board = Board((Switch(Target(name), "on"),))
+    stand = Stand(trial.home, trial.journal, Roster([trial.plugin]), board)
+    own = [case for case in cases if name in (hook.partition("/")[0] for hook in case.hooks)]
+    results = [await stand.run(case) for case in own]
+    return [
+        Check(
+            f"decision {each.decision}",
+            each.mark,
+            each.result,
+            f"{each.text}, for {each.subject[:40]!r}",
+        )
+        for each in results
+    ] or [Check("", "cases", "warn", f"none of them is about {name}")]
 
 
 async def _try(trial: Trial, hook: Hook, module: Path) -> list[Check]:

@@ -22,10 +22,12 @@ def new(_: Home, arguments: Namespace) -> None:
 
 def test(home: Home, arguments: Namespace) -> int:
     from leverframe import conformance
+    from leverframe.analysis.cases import read_cases
 
+    cases = read_cases(Path(arguments.cases)) if arguments.cases else []
     # Only a local folder: this runs code that no review has been shown for.
     with Candidate(source.parse(arguments.folder), linked=True) as candidate:
-        checks = conformance.check(home, candidate)
+        checks = conformance.check(home, candidate, cases)
     if arguments.json:
         say_json(*map(asdict, checks))
     else:

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from argparse import Namespace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,18 @@ from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.core.verdicts import STOPS
 from leverframe.hosts.known import ADAPTERS
+from leverframe_console import wording
 from leverframe_console.cli.output import complain, say, say_json, say_table
 
 
-def check(home: Home, arguments: Namespace) -> None:
+def check(home: Home, arguments: Namespace) -> int | None:
+    if arguments.cases is not None:
+        return _check_cases(home, Path(arguments.cases), arguments.json)
+    _check_event(home, arguments)
+    return None
+
+
+def _check_event(home: Home, arguments: Namespace) -> None:
     payload = ADAPTERS[arguments.host].profile.call_payload(os.getcwd(), arguments.shell)
     if arguments.event is not None:
         payload |= _read_event(arguments.event)
@@ -44,6 +53,22 @@ def check(home: Home, arguments: Namespace) -> None:
             ),
             indent="  ",
         )
+
+
+def _check_cases(home: Home, path: Path, as_json: bool) -> int:
+    import asyncio
+
+    from leverframe.analysis.cases import read_cases, run_on_set_up
+
+    results = asyncio.run(run_on_set_up(home, read_cases(path)))
+    if as_json:
+        say_json(*map(asdict, results))
+    else:
+        say_table(
+            (each.result, each.decision, each.mark, wording.opening(each.subject), each.text)
+            for each in results
+        )
+    return int(any(each.result == "fail" for each in results))
 
 
 def _read_event(name: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`mark`, `unmark` and `marks`."""
 
 from argparse import Namespace
+from dataclasses import asdict
 
 from leverframe.client import launch
 from leverframe.client.control import Control
@@ -26,7 +27,7 @@ def marks(home: Home, arguments: Namespace) -> None:
     with Reader.opened(home) as reader:
         found = saved_marks(reader)
         if arguments.export:
-            say_json(*sorted(saved_cases(reader), key=lambda case: case["decision"]))
+            say_json(*map(asdict, saved_cases(reader)))
             for each in (each for each in found if each["no_case"]):
                 complain(f"Decision {each['decision']} is left out. {each['no_case']}")
             return

@@ -89,6 +89,7 @@ def build() -> argparse.ArgumentParser:
     what = sub.add_mutually_exclusive_group(required=True)
     what.add_argument("shell", nargs="?", metavar="COMMAND", help="shell text; it is never run")
     what.add_argument("--event", metavar="FILE", help="a hook payload, or - for standard input")
+    what.add_argument("--cases", metavar="FILE", help="run the test cases from `marks --export`")
     sub.add_argument("--host", choices=HOSTS, default=HOSTS[0], help="whose payload it is")
 
     for name, summary in (("enable", "Switch hooks on"), ("disable", "Switch hooks off")):

@@ -49,6 +49,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     sub.add_argument("folder", metavar="NAME", help="a new folder; its name is the plugin's")
     sub = command("test", "authoring.test", "Run a plugin, confined, on sample events", lists=True)
     sub.add_argument("folder", nargs="?", default=".")
+    sub.add_argument("--cases", metavar="FILE", help="also those from `leverframe marks --export`")
     sub = command("sign", "authoring.sign", "Sign a plugin with an SSH key", changes=True)
     sub.add_argument("folder", nargs="?", default=".")
     sub.add_argument("--key", required=True, help="a private key, or a public one of your agent's")

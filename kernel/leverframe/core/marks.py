@@ -1,13 +1,14 @@
 """The operator's word that a decision was wrong, and the test case that it makes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
 from leverframe.core.authors import Author, acted
 from leverframe.core.errors import LeverframeError
 from leverframe.core.hooks import Hook
-from leverframe.core.records import Decision
-from leverframe.core.verdicts import STOPS
+from leverframe.core.records import Decision, HookRun
+from leverframe.core.verdicts import STOPS, Kind
 
 MarkKind = Literal["false-alarm", "miss"]
 
@@ -39,21 +40,28 @@ class Mark(TypedDict):
     """Why it makes no test case, if it does not."""
 
 
-class Case(TypedDict):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Case:
     """A marked decision's event, with what its hooks saw of the world. Secrets are masked."""
 
     decision: int
     mark: MarkKind
-    hooks: list[Blamed]
-    acted: list[str]
-    """Each `plugin/hook` that acted at the time. It takes another to catch a miss."""
+    hooks: list[str]
+    """Whom it tests, each as `plugin` or `plugin/hook`. With none, every hook."""
+    acted: dict[str, Kind]
+    """What hooks said at the time. It takes more than that to catch a miss."""
     note: str
     host: str
     phases: list[str]
     time: float
+    home: str
     project: str
     event: dict[str, Any]
     facts: dict[str, Any]
+
+    def concerns(self, run: HookRun) -> bool:
+        names = {run["plugin"], f"{run['plugin']}/{run['hook']}"}
+        return not self.hooks or not names.isdisjoint(self.hooks)
 
 
 def false_alarms(decision: Decision, plugin: str = "", hook: str = "") -> list[Author]:

@@ -1,5 +1,6 @@
 """Marking decisions as false alarms or misses. See `Controls` for the rest."""
 
+import os
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -93,12 +94,20 @@ class MarkControls:
         case = Case(
             decision=record["id"],
             mark=mark["mark"],
-            hooks=mark["hooks"],
-            acted=[f"{run['plugin']}/{run['hook']}" for run in record["hooks"] if acted(run)],
+            # Any hook of the plugin may be the one that comes to catch a miss.
+            hooks=[
+                each["plugin"] if mark["mark"] == "miss" else f"{each['plugin']}/{each['hook']}"
+                for each in mark["hooks"]
+            ],
+            acted={
+                f"{run['plugin']}/{run['hook']}": run["verdict"] or "continue"
+                for run in filter(acted, record["hooks"])
+            },
             note=mark["note"],
             host=record["host"],
-            phases=list(record["phases"]),
+            phases=list(record["phases"]) or [record["phase"]],
             time=record["time"],
+            home=os.path.expanduser("~"),
             project=project,
             event=detail["event"],
             facts=detail.get("facts", {}),

@@ -28,12 +28,12 @@ class Trial:
         self, manifest: Manifest, folder: Path, runner: Runner, settings: Mapping[str, Any]
     ) -> None:
         values = manifest.settings_from(Document(Path("settings"), ""), settings)
-        self._plugin = Plugin(manifest, folder, "user", values, runner, "", None)
+        self.plugin = Plugin(manifest, folder, "user", values, runner, "", None)
         self._scratch = tempfile.TemporaryDirectory(prefix="leverframe-")
-        self._home = Home.at(Path(self._scratch.name, "leverframe"))
-        artifacts = Artifacts(self._home.artifacts)
-        self._journal = Journal(open_for_writing(None), artifacts, Detector(b"trial"))
-        self._sessions = Sessions(self._journal)
+        self.home = Home.at(Path(self._scratch.name, "leverframe"))
+        artifacts = Artifacts(self.home.artifacts)
+        self.journal = Journal(open_for_writing(None), artifacts, Detector(b"trial"))
+        self._sessions = Sessions(self.journal)
         self.project = Path(self._scratch.name, "project").resolve()
         """An empty folder, unless it is set to another before the first call."""
         self.project.mkdir()
@@ -48,11 +48,11 @@ class Trial:
             can=hook.phase.accepts,
         )
         live = self._sessions.enter(arrival, now)
-        scene = Scene(self._home, self._journal, live, arrival, now)
-        context = HookContext(scene, self._plugin, hook)
-        return await attempt(Call(hook, event, hook.timeout_ms), self._plugin, context)
+        scene = Scene(self.home, self.journal, live, arrival, now)
+        context = HookContext(scene, self.plugin, hook)
+        return await attempt(Call(hook, event, hook.timeout_ms), self.plugin, context)
 
     def close(self) -> None:
-        self._plugin.retire()
-        self._journal.close()
+        self.plugin.retire()
+        self.journal.close()
         self._scratch.cleanup()

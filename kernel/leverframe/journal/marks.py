@@ -1,7 +1,5 @@
 """Where marks are kept: in the state, which retention leaves alone and recovery carries over."""
 
-from collections.abc import Iterator
-
 from leverframe.core.marks import Case, Mark
 from leverframe.journal.reader import Reader
 
@@ -13,8 +11,9 @@ def saved_marks(journal: Reader) -> list[Mark]:
     return sorted((mark for _, _, mark in journal.state(MARKS)), key=lambda mark: mark["decision"])
 
 
-def saved_cases(journal: Reader) -> Iterator[Case]:
-    return (case for _, _, case in journal.state(CASES))
+def saved_cases(journal: Reader) -> list[Case]:
+    cases = (Case(**saved) for _, _, saved in journal.state(CASES))
+    return sorted(cases, key=lambda case: case.decision)
 
 
 def is_marked(journal: Reader, decision: int) -> bool:

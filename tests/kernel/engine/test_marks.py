@@ -40,7 +40,7 @@ async def test_marks_are_journalled_feed_the_scorecard_and_can_be_taken_off(benc
     assert card(bench, "gate/judge")["counts"]["false_alarms"] == 0
     actions = [(each["command"], each["decision"]) for each in bench.records("action")[-2:]]
     assert actions == [("mark", other), ("unmark", alarm)]
-    assert [case["decision"] for case in saved_cases(bench.kernel.journal)] == [miss, other]
+    assert [case.decision for case in saved_cases(bench.kernel.journal)] == [miss, other]
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ async def test_a_mark_and_its_case_outlive_retention_and_a_restart(bench, marks)
 
     counts = card(bench, "gate/judge", "wipe")["counts"]
     assert (counts["fires"], counts["false_alarms"]) == (0, 1)
-    assert [case["event"]["command"] for case in saved_cases(bench.kernel.journal)] == ["wipe"]
+    assert [case.event["command"] for case in saved_cases(bench.kernel.journal)] == ["wipe"]
     await MarkControls(bench.kernel).unmark(id)
     assert read(bench)["hooks"] == []
 
@@ -138,4 +138,4 @@ async def test_a_huge_event_is_marked_without_a_case(bench, marks):
 
     assert "makes no test case" in await marks.mark(bench.last["id"], "miss")
     assert len(saved_marks(bench.kernel.journal)) == 1
-    assert list(saved_cases(bench.kernel.journal)) == []
+    assert saved_cases(bench.kernel.journal) == []
