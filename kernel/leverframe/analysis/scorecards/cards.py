@@ -10,7 +10,7 @@ from typing import TypedDict
 
 from leverframe.analysis.scorecards import rollups as stored
 from leverframe.analysis.scorecards.endings import Endings, Outcomes
-from leverframe.analysis.scorecards.rollups import DAY_S, Progress, Rollups
+from leverframe.analysis.scorecards.rollups import ANY_DAY, DAY_S, Progress, Rollups
 from leverframe.analysis.scorecards.tally import Sheet, Tally
 from leverframe.client.home import Home
 from leverframe.core.authors import Author
@@ -127,21 +127,29 @@ def _gather(rollups: Rollups, wanted: Filter, now: float) -> Scorecards:
     )
 
 
-def _pieces(rollups: Rollups, wanted: Filter, pruned: int) -> Iterator[Sheet]:
-    query = """
-        SELECT host, day, first, last, earliest, sheet FROM pieces
+def _pieces(
+    rollups: Rollups, wanted: Filter, pruned: int, era: tuple[str, int] | None = None
+) -> Iterator[Sheet]:
+    """A piece that `since` or retention cuts through gives way to smaller ones, then to records."""
+    which = f"day {'!=' if wanted.session or era else '='} {ANY_DAY}"
+    if era:
+        which += f" AND host = ? AND stretch - ? BETWEEN 0 AND {stored.ERA - 1}"
+    query = f"""
+        SELECT host, stretch, day, first, last, earliest, sheet FROM pieces
         WHERE session = ? AND imported = ? AND ? IN ('', host) AND latest >= ? AND last > ?
+        AND {which}
     """
-    values = (wanted.session, wanted.imported, wanted.host, wanted.since, pruned)
-    for host, day, first, last, earliest, sheet in rollups.db.execute(query, values):
+    values = (wanted.session, wanted.imported, wanted.host, wanted.since, pruned, *(era or ()))
+    for host, stretch, day, first, last, earliest, sheet in rollups.db.execute(query, values):
         if first > pruned and earliest >= wanted.since:
             yield Sheet.restore(stored.unpacked(sheet))
+        elif day == ANY_DAY:
+            yield from _pieces(rollups, wanted, pruned, (host, stretch))
         else:
             yield _recount(rollups, wanted, host, day, (first, last))
 
 
 def _recount(rollups: Rollups, wanted: Filter, host: str, day: int, ids: tuple[int, int]) -> Sheet:
-    """What is left of a piece that `since` or retention cuts through."""
     query = """
         SELECT id, kind, session, body FROM records
         WHERE id BETWEEN ? AND ? AND time >= ? AND time < ? AND ? IN ('', session) AND session != ''

@@ -27,23 +27,19 @@ class Outcomes:
         self._everyone = _Group()
         self._by_mode: defaultdict[tuple[str, str], _Group] = defaultdict(Counter)
         self._by_arm: defaultdict[tuple[str, str], _Group] = defaultdict(Counter)
-        self._by_actor: defaultdict[Author, _Group] = defaultdict(Counter)
-        # Sessions are many and their set-ups few, so each set-up is parsed once.
+        # Sessions are many and their set-ups few, so each set-up and actor is parsed once.
         set_ups: defaultdict[str, _Group] = defaultdict(Counter)
         actors: defaultdict[str, _Group] = defaultdict(Counter)
         query = f"SELECT session, seen, ending, calls, set_up, actors FROM stories WHERE {where}"
         rows = rollups.db.execute(f"{query} AND last > ?", (*values, rollups.journal.pruned()))
         for session, seen, ending, calls, set_up, acted in rows:
             lost = ending == "running" and _is_lost(rollups, session, seen, now)
-            for group in (set_ups[set_up], actors[acted]):
+            for group in (set_ups[set_up], *map(actors.__getitem__, acted.splitlines())):
                 group["lost" if lost else ending] += 1
                 group["calls"] += calls
         for set_up, group in set_ups.items():
             self._add_set_up(*json.loads(set_up), group=group)
-        for acted, group in actors.items():
-            rules = [Author(*each) for each in json.loads(acted)]
-            for author in {*rules, *(each._replace(rule="") for each in rules)}:
-                self._by_actor[author].update(group)
+        self._by_actor = {Author(*json.loads(line)): group for line, group in actors.items()}
 
     @property
     def everyone(self) -> Endings:

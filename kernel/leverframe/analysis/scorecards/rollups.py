@@ -1,8 +1,9 @@
 """Figures worked out ahead, in a file of their own that can always be made again from the journal.
 
 A piece holds the tallies of one day's records within one stretch of ids, for a session or for all
-of a host. Any process may bring the file up to date: it works out a stretch without a lock, and
-writes it only if no other has meanwhile.
+of a host. A host also has a piece for each era of many stretches, so that few need adding up. Any
+process may bring the file up to date: it works out a stretch without a lock, and writes it only if
+no other has meanwhile.
 """
 
 import contextlib
@@ -28,10 +29,13 @@ T = TypeVar("T")
 Progress = Callable[[int, int], None]
 """Is told how many records are done, and of how many. It can raise to stop the work."""
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change to what is counted or kept, and rollups are built again."""
 STRETCH = 4096
+ERA = 16
 DAY_S = 86_400
+ANY_DAY = -(1 << 62)
+"""The day of an era's piece, whose stretch is the era's first."""
 _TABLES = f"""
 BEGIN IMMEDIATE;
 -- The last record that is counted. Its hash shows that the journal is still the same one.
@@ -49,7 +53,9 @@ CREATE TABLE IF NOT EXISTS sequels (
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS stories (
     session TEXT, imported INTEGER, host TEXT, last INTEGER, seen REAL, ending TEXT, calls INTEGER,
-    set_up TEXT, actors TEXT, story BLOB,
+    set_up TEXT,
+    actors TEXT,  -- a line for each rule and each hook that acted
+    story BLOB,
     UNIQUE (session, imported)
 );
 CREATE INDEX IF NOT EXISTS stories_by_age ON stories (last);
@@ -152,10 +158,11 @@ class Rollups:
     def _keep(self, batch: _Batch, stretch: int) -> None:
         execute, totals = self.db.execute, dict[tuple[Any, ...], _Piece]()
         for (session, imported, day), piece in batch.pieces.items():
-            place = (imported, batch.stories[session, imported].host, stretch, day)
-            empty = _Piece(piece.first, piece.last, piece.earliest, piece.latest)
-            totals.setdefault(("", *place), empty).add(piece)
-            self._add_piece((session, *place), piece)
+            whose = (imported, batch.stories[session, imported].host)
+            for when in ((stretch, day), (stretch - stretch % ERA, ANY_DAY)):
+                empty = _Piece(piece.first, piece.last, piece.earliest, piece.latest)
+                totals.setdefault(("", *whose, *when), empty).add(piece)
+            self._add_piece((session, *whose, stretch, day), piece)
         for total_place, piece in totals.items():
             self._add_piece(total_place, piece)
         for session, imported, (cause, time, author, figure) in batch.sequels:
@@ -165,7 +172,8 @@ class Rollups:
         for who, story in batch.stories.items():
             summary = (story.host, story.last, story.seen, story.ending, story.calls)
             set_up = json.dumps([story.modes, story.arms], sort_keys=True)
-            texts = (set_up, json.dumps(sorted(story.actors)), _packed(story))
+            actors = {*story.actors, *(rule._replace(rule="") for rule in story.actors)}
+            texts = (set_up, "\n".join(map(json.dumps, actors)), _packed(story))
             execute(f"REPLACE INTO stories VALUES (?{', ?' * 9})", (*who, *summary, *texts))
         for table, column in (("pieces", "last"), ("sequels", "cause"), ("stories", "last")):
             execute(f"DELETE FROM {table} WHERE {column} <= ?", (self.journal.pruned(),))

@@ -219,5 +219,6 @@ async def check(folder, chance, steps):
 @given(st.randoms(use_true_random=True), st.integers(20, 150), st.sampled_from((5, 32, 4096)))
 def test_every_figure_equals_a_recount_from_the_records(monkeypatch, chance, steps, stretch):
     monkeypatch.setattr(rollups, "STRETCH", stretch)
+    monkeypatch.setattr(rollups, "ERA", 3)
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(check(Path(folder), chance, steps))
