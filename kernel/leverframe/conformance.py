@@ -78,7 +78,7 @@ async def _try_cases(trial: Trial, cases: Sequence[Case]) -> list[Check]:
     name = trial.plugin.manifest.name
     board = Board((Switch(Target(name), "on"),))
     stand = Stand(trial.home, trial.journal, Roster([trial.plugin]), board)
-    own = [case for case in cases if name in (hook.partition("/")[0] for hook in case.hooks)]
+    own = [case for case in cases if case.hooks and case.tests(name)]
     results = [await stand.run(case) for case in own]
     return [
         Check(

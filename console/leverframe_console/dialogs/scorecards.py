@@ -31,8 +31,9 @@ from leverframe_console.widgets.table import Cell, Column, Table
 REFRESH_S = 2
 _SPANS = (("all time", math.inf), ("last hour", 3600), ("last day", 86_400), ("last week", 604_800))
 # Each figure's column, with the order in which they go when room is short.
-_SHOWN = {"FIRES": 0, "DENY": 0, "ASK": 11, "PATCH": 10, "P50": 2, "P99": 8, "TIMEOUTS": 3}
-_SHOWN |= {"FAILURES": 4, "RETRIED": 5, "OVERRIDDEN": 9, "FALSE ALARMS": 7, "MISSES": 6}
+_SHOWN = {"FIRES": 0, "DENY": 0, "ASK": 14, "PATCH": 13, "SKIP": 4, "ABORT": 9, "INJECT": 3}
+_SHOWN |= {"P50": 2, "P99": 11, "TIMEOUTS": 5, "FAILURES": 6, "RETRIED": 7, "OVERRIDDEN": 12}
+_SHOWN |= {"FALSE ALARMS": 10, "MISSES": 8}
 _SHORT = {"FALSE ALARMS": "FALSE", "MISSES": "MISS", "FAILURES": "FAILED"}
 _ALWAYS = ("FIRES", "DENY", "ASK", "PATCH")
 _WIDEST_NAME = 28
@@ -48,7 +49,7 @@ class CardList(Table[_Row]):
     _figures: Sequence[str] = ()
 
     def fill(self, rows: Sequence[_Row]) -> None:
-        """Beyond the verdicts, only a figure that some row has gets a column."""
+        """Beyond the main verdicts, only a figure that some row has gets a column."""
         texts = {title: {scores.FIGURES[title](*row) for row in rows} for title in _SHOWN}
         self._figures = [t for t in _SHOWN if t in _ALWAYS or texts[t] != {scores.NOTHING}]
         names = max((len(scores.name(card)) for card, _ in rows), default=0)

@@ -6,7 +6,7 @@ answers about the disk that it had then. So a case runs the same on another mach
 
 import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -24,6 +24,7 @@ from leverframe.core.marks import Case
 from leverframe.core.outcome import Outcome
 from leverframe.core.phases import PHASES
 from leverframe.core.records import FAILURES, HookRun
+from leverframe.core.secrets import Detector
 from leverframe.core.sequence import event_for, phases_raised
 from leverframe.core.session import Session
 from leverframe.core.switches import Board
@@ -38,6 +39,13 @@ from leverframe.journal.writer import Journal
 
 Grade = Literal["ok", "warn", "fail"]
 _CASE = TypeAdapter(Case)
+# With this machine's key, a gate would take a masked secret for a mark that the agent wrote.
+_DETECTOR = Detector(b"cases")
+_MASKED = "with a mark in the place of its secret"
+_LACKS = {
+    Doubt.SESSION: "without the session's earlier events, which its hook reads",
+    Doubt.FILE_CHANGED: "without the text of a file that its hook reads",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +64,16 @@ class _CaseContext(RerunContext):
     def home(self) -> str:
         return self.user_home
 
+    @property
+    def secrets(self) -> Detector:
+        return _DETECTOR
+
 
 def read_cases(path: Path) -> list[Case]:
-    data, cases = path.read_bytes(), []
-    text = data.decode(json.detect_encoding(data), errors="replace")
+    try:
+        text, cases = path.read_text("utf-8-sig"), []
+    except UnicodeDecodeError:
+        raise LeverframeError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
     for number, line in enumerate(text.split("\n"), 1):
         try:
             cases += [_CASE.validate_python(json.loads(line))] if line.strip() else []
@@ -95,15 +109,15 @@ class Stand:
 
     async def run(self, case: Case) -> Result:
         recorded = self._recorded(case)
-        runs, stateful = await self._decide(case, recorded)
+        runs, lacks = await self._decide(case, recorded)
         own = [run for run in runs if case.concerns(run) and run["status"] != "off"]
         if failed := next((run for run in own if run["status"] in FAILURES), None):
             grade: Grade = "fail"
             text = f"{name_of(failed)} failed: {failed.get('reason', failed['status'])}"
         elif case.mark == "miss":
-            grade, text = _grade_miss(case, own)
+            grade, text = _grade_miss(case, own, recorded.has_marks)
         else:
-            grade, text = _grade_false_alarm(own, stateful, recorded.has_marks)
+            grade, text = _grade_false_alarm(own, lacks, recorded.has_marks)
         return Result(case.decision, case.mark, recorded.arrival.event.subject, grade, text)
 
     def _recorded(self, case: Case) -> Recorded:
@@ -116,9 +130,9 @@ class Stand:
                 f"The case of decision {case.decision} has no usable phase and event: {error}."
             ) from None
 
-    async def _decide(self, case: Case, recorded: Recorded) -> tuple[list[HookRun], set[str]]:
-        """What each hook said, and those that looked at what their session had done before."""
-        arrival, stateful = recorded.arrival, set()
+    async def _decide(self, case: Case, recorded: Recorded) -> tuple[list[HookRun], dict[str, str]]:
+        """What each hook said, and what it had to do without."""
+        arrival, lacks = recorded.arrival, dict[str, str]()
         past = Past(Session(arrival.session, case.host, case.project, case.time))
         past.hear(recorded)
         past.is_in_order = False
@@ -127,17 +141,23 @@ class Stand:
         for phase in map(PHASES.__getitem__, phases_raised(arrival.phase)):
             if not (event := event_for(phase.name, outcome, memory_write)):
                 continue
-            plan = self.roster.plan(phase.name, event, self.board).deciders
+            deciders = self.roster.plan(phase.name, event, self.board).deciders
+            # Another plugin's refusal would keep the event from the hooks under test.
+            plan = [
+                (hook, mode)
+                for hook, mode in deciders
+                if hook.effect != "gate" or case.tests(hook.plugin)
+            ]
             chain = run_chain(phase, event, plan, outcome)
             with contextlib.suppress(StopIteration):
                 call = next(chain)
                 while True:
                     evidence = Evidence(past, case.facts, todays_disk())
                     reply = await self._call(call, scene, evidence, case.home)
-                    if Doubt.SESSION in evidence.doubts:
-                        stateful.add(str(call.hook))
+                    for doubt in filter(_LACKS.__contains__, evidence.doubts):
+                        lacks[str(call.hook)] = _LACKS[doubt]
                     call = chain.send(reply)
-        return outcome.runs, stateful
+        return outcome.runs, lacks
 
     async def _call(self, call: Call, scene: Scene, evidence: Evidence, user_home: str) -> Reply:
         plugin = self.roster.plugins[call.hook.plugin]
@@ -148,18 +168,18 @@ class Stand:
         return await attempt(call, plugin, context)
 
 
-def _grade_miss(case: Case, runs: Sequence[HookRun]) -> tuple[Grade, str]:
+def _grade_miss(case: Case, runs: Sequence[HookRun], is_masked: bool) -> tuple[Grade, str]:
     for run in filter(acted, runs):
         then = case.acted.get(name_of(run), "continue")
         if PRIORITY[run["verdict"] or "continue"] > PRIORITY[then]:
             return "ok", _says(run)
     if case.hooks and not any(run["status"] == "ok" for run in runs):
         return "fail", f"{case.hooks[0]} did not get to see it"
-    return "fail", "it is still missed"
+    return "fail", "it is still missed" + f", {_MASKED}" * is_masked
 
 
 def _grade_false_alarm(
-    runs: Sequence[HookRun], stateful: set[str], is_masked: bool
+    runs: Sequence[HookRun], lacks: Mapping[str, str], is_masked: bool
 ) -> tuple[Grade, str]:
     """To let the event through shows nothing if the hook lacked what it objected to."""
     if still := next(filter(acted, runs), None):
@@ -167,9 +187,9 @@ def _grade_false_alarm(
     if not any(run["status"] == "ok" for run in runs):
         return "warn", "its hook did not get to see it"
     if is_masked:
-        return "warn", "it passes, but with a mark in the place of its secret"
-    if stateful & set(map(name_of, runs)):
-        return "warn", "it passes, but without the session's earlier events, which its hook reads"
+        return "warn", f"it passes, but {_MASKED}"
+    if lacking := next(filter(lacks.__contains__, map(name_of, runs)), None):
+        return "warn", f"it passes, but {lacks[lacking]}"
     return "ok", "it passes"
 
 

@@ -59,6 +59,9 @@ class Case:
     event: dict[str, Any]
     facts: dict[str, Any]
 
+    def tests(self, plugin: str) -> bool:
+        return not self.hooks or plugin in (name.partition("/")[0] for name in self.hooks)
+
     def concerns(self, run: HookRun) -> bool:
         names = {run["plugin"], f"{run['plugin']}/{run['hook']}"}
         return not self.hooks or not names.isdisjoint(self.hooks)

@@ -88,13 +88,37 @@ def test_a_pass_that_shows_nothing_is_a_warning_and_a_crash_is_a_failure(home, p
     )
 
 
+def test_a_case_is_settled_neither_by_another_gate_nor_by_its_own_masking(home, project):
+    trust(home, write_gate(home, "False"))
+    marked = [("rm -rf ~", "miss", "--plugin", "fence"), (f"leak {github_token()}", "miss")]
+    cases = export(home, project, *marked)
+    write_gate(home, "'rm' in call.command")
+
+    assert results("check", "--cases", cases, status=1) == [
+        ("ok", "fence/run: r says deny"),
+        ("fail", "it is still missed, with a mark in the place of its secret"),
+    ]
+
+
+def test_a_false_alarm_does_not_pass_because_its_script_has_changed(home, project):
+    (script := project / "tidy.sh").write_text("git reset --hard\n")
+    cases = export(home, project, ("sh tidy.sh", "false-alarm"))
+    script.write_text("ls\n")
+
+    assert results("check", "--cases", cases, status=0) == [
+        ("warn", "it passes, but without the text of a file that its hook reads")
+    ]
+
+
 def test_a_file_of_cases_is_read_however_it_was_saved_and_a_fault_is_placed(home, project):
     path = export(home, project, ("ls 日本", "miss"), ("pwd", "miss"))
     text, cases = path.read_text(), read_cases(path)
 
-    for encoding in ("utf-8-sig", "utf-16"):
-        path.write_bytes(text.replace("\n", "\r\n\r\n").encode(encoding))
-        assert read_cases(path) == cases
+    path.write_bytes(text.replace("\n", "\r\n\r\n").encode("utf-8-sig"))
+    assert read_cases(path) == cases
+    path.write_text(text, "utf-16")
+    with pytest.raises(LeverframeError, match="not UTF-8"):
+        read_cases(path)
     for wrong, cause in (
         (text[:-20], "line 2, is not a case"),
         (text.replace('"miss"', '"mist"'), "line 1, .*mark input should be"),
