@@ -13,6 +13,8 @@ pytest_plugins = [
     "tests.support.codex",
     "tests.support.gemini",
     "tests.support.python",
+    "tests.support.opencode",
+    "tests.support.pi",
 ]
 
 # Package managers need their own settings and caches; nothing else may see the real environment.

@@ -11,7 +11,7 @@ from typing import Any
 
 from leverframe_console.cli import plugin_parser
 
-HOSTS = ("claude", "codex", "gemini")
+HOSTS = ("claude", "codex", "gemini", "pi", "opencode")
 LOG_FIELDS = {
     "host": "only this host's",
     "phase": "those that raised a phase that starts like this",

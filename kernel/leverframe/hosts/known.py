@@ -10,16 +10,24 @@ from leverframe.hosts.codex.connector import CodexConnector
 from leverframe.hosts.connector import Connector
 from leverframe.hosts.gemini.adapter import Gemini
 from leverframe.hosts.gemini.connector import GeminiConnector
+from leverframe.hosts.opencode.adapter import OpenCode
+from leverframe.hosts.opencode.connector import OpenCodeConnector
+from leverframe.hosts.pi.adapter import Pi
+from leverframe.hosts.pi.connector import PiConnector
 from leverframe.hosts.python.adapter import PythonAgents
 
 ADAPTERS: Mapping[str, Adapter] = {
     "claude": ClaudeCode(),
     "codex": Codex(),
     "gemini": Gemini(),
+    "pi": Pi(),
+    "opencode": OpenCode(),
     "python": PythonAgents(),
 }
 CONNECTORS: Mapping[str, Connector] = {
     "claude": ClaudeConnector(),
     "codex": CodexConnector(),
     "gemini": GeminiConnector(),
+    "pi": PiConnector(),
+    "opencode": OpenCodeConnector(),
 }

@@ -1,0 +1,1 @@
+"""OpenCode, which loads our plugin."""

@@ -1,0 +1,1 @@
+"""Pi, which loads our extension."""
