@@ -159,16 +159,18 @@ class Dispatch:
     def _deliver(self) -> None:
         """Hand over the agent's next directive, if the host can pass one on here."""
         session, agent = self._session, self.arrival.agent
-        if "inject" not in self.arrival.can:
-            return
+        able = "inject" in self.arrival.can
         if self._phase.forces_turn:
-            for capped in session.drop_capped(agent, self._kernel.forced_turn_cap):
+            # Where no turn can be forced, a gate that wants one is unsatisfied at once.
+            cap = self._kernel.forced_turn_cap if able else lambda _: 0
+            for capped in session.drop_capped(agent, cap):
                 self.outcome.unsatisfied.append(capped.by)
                 turns = session.forced_turns.get(agent, 0)
                 session.fault = f"gate unsatisfied: {capped.by} still says: {capped.text}"
                 self._notice = f"Leverframe, after {turns} forced turns: {session.fault}"
                 self._kernel.recorder.alert(f"unsatisfied:{session.id}", self._notice, session.id)
-        self.outcome.delivered = session.deliver(agent, self._phase.forces_turn)
+        if able:
+            self.outcome.delivered = session.deliver(agent, self._phase.forces_turn)
 
     def _ruling(self, stance: Stance) -> Ruling:
         ruling = rule(stance, self.outcome, self.arrival.can, self._session.id)
