@@ -120,8 +120,8 @@ class Agent {
   }
 
   async end() {
-    this.interrupt();
     await this.backlog;
+    this.interrupt();
     if (this.#start && !this.parent) await this.report("dispose", {}, { timeoutMs: BRIEF_MS });
   }
 

@@ -26,16 +26,17 @@ const HANDLERS = {
   },
 
   "message.updated": (agent, { info }) => {
-    const fromTheModel = info.id === agent.writing || (info.error && info.id !== agent.answered);
-    if (info.role === "assistant" && info.time.completed && fromTheModel) endTurn(agent, info);
+    if (info.id === agent.writing && info.time.completed) endTurn(agent, info);
   },
 
   "session.status": (agent, { status }) => {
-    if (status.type === "retry") agent.later(() => agent.report("message.updated", { error: { name: "retry" } }));
+    if (status.type === "retry") reportFailure(agent, { name: "retried" });
   },
 
   "session.error": (agent, { error }) => {
     agent.error = named(error);
+    // A message that the model has begun is reported when it ends.
+    if (agent.running && !agent.writing) reportFailure(agent, agent.error);
   },
 
   "session.compacted": (agent) => {
@@ -86,11 +87,11 @@ const HANDLERS = {
   },
 };
 
-function endTurn(agent, { id, tokens, modelID, finish, summary, error }) {
+function endTurn(agent, { tokens, modelID, finish, summary, error }) {
   const parts = [...agent.parts.values()];
   const text = parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
   const response = { text, tokens, summary, error: named(error), modelID: agent.routedTo ?? modelID };
-  Object.assign(agent, { parts: new Map(), writing: undefined, answered: id, compacting: false });
+  Object.assign(agent, { parts: new Map(), writing: undefined, compacting: false });
   Object.assign(agent, summary ? { summary: text } : { last: { text, finish } });
   agent.later(async () => {
     await agent.report("message.updated", response);
@@ -105,6 +106,10 @@ function endTurn(agent, { id, tokens, modelID, finish, summary, error }) {
     agent.calls.clear();
     if (results.length && !error) await agent.report("tool.batch", { results });
   });
+}
+
+function reportFailure(agent, error) {
+  if (error?.name !== "MessageAbortedError") agent.later(() => agent.report("message.updated", { error }));
 }
 
 /** A provider's error can quote the key that it refused, so its words stay here. */

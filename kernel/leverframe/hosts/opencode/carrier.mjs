@@ -55,7 +55,7 @@ export async function attach({ client, directory }, place) {
       }
       if (!compacting) {
         agent.prompt = messages.findLast(({ info }) => info.role === "user").info;
-        agent.running = true;
+        Object.assign(agent, { running: true, error: undefined });
         await request(agent, messages.map(wordsOf));
       }
       weaveNotes(agent, messages, compacting);

@@ -1,0 +1,26 @@
+"""An MCP server on standard input and output. Its one tool returns a file's text."""
+
+import json
+import sys
+from pathlib import Path
+
+SCHEMA = {"type": "object", "properties": {"name": {"type": "string"}, "fail": {"type": "boolean"}}}
+
+
+def answer(method, params):
+    if method == "initialize":
+        about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "notes", "version": "1"}}
+        return {"protocolVersion": params["protocolVersion"], **about}
+    if method == "tools/list":
+        return {"tools": [{"name": "look_up", "description": "A note.", "inputSchema": SCHEMA}]}
+    if method == "tools/call":
+        text, failed = Path(params["arguments"]["name"]).read_text(), "fail" in params["arguments"]
+        return {"content": [{"type": "text", "text": text}], "isError": failed}
+    return {}
+
+
+if __name__ == "__main__":
+    for request in map(json.loads, sys.stdin):
+        if "id" in request:
+            result = answer(request["method"], request.get("params"))
+            print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
