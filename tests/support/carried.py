@@ -57,7 +57,7 @@ def write_json(path, value):
 
 
 def phases():
-    return [row["phase"] for row in rows("log")]
+    return [phase for row in rows("log") for phase in row["phases"]]
 
 
 def session(home):

@@ -15,10 +15,17 @@ class ChatModel(ScriptedModel):
         if isinstance(answer, str):
             delta, reason = {"content": answer}, "stop"
         else:
-            delta, reason = {"tool_calls": [_call(*each) for each in enumerate(answer)]}, "tool_calls"
+            delta, reason = (
+                {"tool_calls": [_call(*each) for each in enumerate(answer)]},
+                "tool_calls",
+            )
         cached = self.usage.get("cache_read_input_tokens", 0)
         sent, written = self.usage["input_tokens"] + cached, self.usage["output_tokens"]
-        usage = {"prompt_tokens": sent, "completion_tokens": written, "total_tokens": sent + written}
+        usage = {
+            "prompt_tokens": sent,
+            "completion_tokens": written,
+            "total_tokens": sent + written,
+        }
         usage["prompt_tokens_details"] = {"cached_tokens": cached}
         chunk = {"id": f"chat_{next(self.ids)}", "created": 1, "model": request["model"]}
         yield sse(chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]})

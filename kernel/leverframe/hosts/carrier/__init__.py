@@ -1,1 +1,1 @@
-"""What the hosts that load JavaScript share: the entry file, the link, and both ends of its wire."""
+"""What the hosts that load JavaScript share: the entry file, and both ends of the link."""

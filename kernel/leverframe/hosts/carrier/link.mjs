@@ -33,7 +33,8 @@ export class Link {
     try {
       const body = JSON.stringify({ ...fields, hook_event_name: event });
       const reply = parsed(await this.#exchange(event, body, options));
-      if (!VERDICTS.includes(reply?.verdict)) throw new Error("Its kernel's answer makes no sense.");
+      if (!VERDICTS.includes(reply?.verdict))
+        throw new Error("Its kernel's answer makes no sense.");
       return reply;
     } catch (error) {
       const refusal = options.signal?.aborted ? "Interrupted by the user." : this.#wayOut(error);
@@ -134,7 +135,9 @@ function converse(state, request, signal, timeoutMs) {
     const timer = setTimeout(late, timeoutMs);
     signal?.addEventListener("abort", withdraw);
     socket.on("data", (chunk) => chunks.push(chunk));
-    socket.on("error", ({ code }) => giveUp(failure(`Its kernel is not answering (${code}).`, true)));
+    socket.on("error", ({ code }) =>
+      giveUp(failure(`Its kernel is not answering (${code}).`, true)),
+    );
     socket.on("close", () => {
       clearTimeout(timer);
       signal?.removeEventListener("abort", withdraw);
@@ -151,7 +154,9 @@ function dial(state) {
     return connect({ path });
   }
   const folder = openSync(state, "r");
-  return connect({ path: `/proc/self/fd/${folder}/hook.sock` }).on("close", () => closeSync(folder));
+  return connect({ path: `/proc/self/fd/${folder}/hook.sock` }).on("close", () =>
+    closeSync(folder),
+  );
 }
 
 function failure(message, needsStart) {

@@ -1,6 +1,5 @@
 """Results made of text and MCP-style content blocks: reading them, and applying a ruling."""
 
-import os.path
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -54,11 +53,10 @@ def _without_tails(text: str, redactions: Mapping[str, str]) -> str:
     """A host shows the end of long output, and its cut can leave the end of a secret in view."""
     for secret, mark in redactions.items():
         ending = secret[-_SHORTEST_TAIL:]
-        if len(secret) > _SHORTEST_TAIL and (end := text.find(ending) + len(ending)) >= len(ending):
-            before = text[max(0, end - len(secret)) : end]
-            size = len(os.path.commonprefix([before[::-1], secret[::-1]]))
-            if size == end or text[end - size - 1] == "\n":
-                text = text[: end - size] + mark.rstrip("\n") + text[end:]
+        if len(ending) == _SHORTEST_TAIL and (found := text.find(ending)) >= 0:
+            start, end = text.rfind("\n", 0, found) + 1, found + len(ending)
+            if secret.endswith(text[start:end]):
+                text = text[:start] + mark.rstrip("\n") + text[end:]
     return text
 
 

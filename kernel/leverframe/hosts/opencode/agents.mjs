@@ -114,9 +114,14 @@ class Agent {
   async #announce() {
     const { client } = this.#host;
     const path = { id: this.id };
-    const { parentID, agent } = this.#info ?? (await client.session.get({ path, throwOnError: true })).data;
+    const { parentID, agent } =
+      this.#info ?? (await client.session.get({ path, throwOnError: true })).data;
     if (parentID) this.parent = await this.#host.started(parentID);
-    await this.report("session.created", { resumed: !this.#info, agentType: agent }, { starts: true });
+    await this.report(
+      "session.created",
+      { resumed: !this.#info, agentType: agent },
+      { starts: true },
+    );
   }
 
   async end() {
@@ -128,14 +133,25 @@ class Agent {
   /** Report something from the bus, after all that came before it. */
   later(work) {
     // OpenCode does not wait for bus handlers, so nobody else would catch this.
-    const complain = (error) => this.#host.show(`Leverframe's plugin failed: ${error.message}`, "error");
-    this.backlog = this.backlog.then(() => this.start()).then(work).catch(complain).catch(() => {});
+    const complain = (error) =>
+      this.#host.show(`Leverframe's plugin failed: ${error.message}`, "error");
+    this.backlog = this.backlog
+      .then(() => this.start())
+      .then(work)
+      .catch(complain)
+      .catch(() => {});
   }
 
   /** Send an event, and carry out the parts of the reply that mean the same for all. */
   async report(name, fields, options) {
     const { link, directory, servers } = this.#host;
-    const about = { session_id: this.root.id, agent: this.parent && this.id, cwd: directory, mode: MODE, servers };
+    const about = {
+      session_id: this.root.id,
+      agent: this.parent && this.id,
+      cwd: directory,
+      mode: MODE,
+      servers,
+    };
     const reply = await link.send(name, { ...about, ...fields }, options);
     if (reply.context) this.notes.push({ text: reply.context });
     if (reply.notice) await this.#host.show(reply.notice, "warning");

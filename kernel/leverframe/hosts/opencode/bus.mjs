@@ -49,9 +49,8 @@ const HANDLERS = {
     Object.assign(agent, { running: false, compacting: false, error: undefined, last: undefined });
     agent.interrupt();
     if (!running) return;
-    const { signal } = agent;
     agent.later(async () => {
-      const { turn } = await agent.report("session.idle", { ...last, error }, { signal });
+      const { turn } = await agent.report("session.idle", { ...last, error });
       if (!turn) return;
       agent.forcedTurn = turn;
       const { variant, ...model } = prompt.model;
@@ -68,7 +67,11 @@ const HANDLERS = {
     agent.permissions.set(id, { answered, call });
     const signal = AbortSignal.any([answered.signal, agent.signal]);
     try {
-      const { answer } = await agent.report("permission.asked", { ...call, permission, patterns }, { signal });
+      const { answer } = await agent.report(
+        "permission.asked",
+        { ...call, permission, patterns },
+        { signal },
+      );
       if (answer) await agents.answerPermission(id, answer);
     } catch {
       // The prompt is still there for the user.
@@ -82,7 +85,9 @@ const HANDLERS = {
     const entry = agent.calls.get(call?.tool_use_id);
     if (entry) entry.started = reply === "reject" ? undefined : performance.now();
     if (reply === "reject") {
-      agent.later(() => agent.report("permission.replied", { tool: call?.tool_name }, { timeoutMs: BRIEF_MS }));
+      agent.later(() =>
+        agent.report("permission.replied", { tool: call?.tool_name }, { timeoutMs: BRIEF_MS }),
+      );
     }
   },
 };
@@ -90,7 +95,13 @@ const HANDLERS = {
 function endTurn(agent, { tokens, modelID, finish, summary, error }) {
   const parts = [...agent.parts.values()];
   const text = parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
-  const response = { text, tokens, summary, error: named(error), modelID: agent.routedTo ?? modelID };
+  const response = {
+    text,
+    tokens,
+    summary,
+    error: named(error),
+    modelID: agent.routedTo ?? modelID,
+  };
   Object.assign(agent, { parts: new Map(), writing: undefined, compacting: false });
   Object.assign(agent, summary ? { summary: text } : { last: { text, finish } });
   agent.later(async () => {
@@ -100,7 +111,12 @@ function endTurn(agent, { tokens, modelID, finish, summary, error }) {
       const { tool, callID, state } = part;
       const seen = await screenPart(agent, part, false);
       const { durationMs } = agent.calls.get(callID) ?? {};
-      const outcome = { status: state.status, exit: state.metadata?.exit, text: textOf(seen), durationMs };
+      const outcome = {
+        status: state.status,
+        exit: state.metadata?.exit,
+        text: textOf(seen),
+        durationMs,
+      };
       results.push({ ...callOf(tool, state.input, callID), ...outcome });
     }
     agent.calls.clear();
@@ -109,7 +125,8 @@ function endTurn(agent, { tokens, modelID, finish, summary, error }) {
 }
 
 function reportFailure(agent, error) {
-  if (error?.name !== "MessageAbortedError") agent.later(() => agent.report("message.updated", { error }));
+  if (error?.name !== "MessageAbortedError")
+    agent.later(() => agent.report("message.updated", { error }));
 }
 
 /** A provider's error can quote the key that it refused, so its words stay here. */

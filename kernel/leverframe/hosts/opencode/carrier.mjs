@@ -51,7 +51,9 @@ export async function attach({ client, directory }, place) {
       await agent.backlog;
       for (const message of messages) {
         const byUser = !message.parts.some(({ type }) => type === "step-start");
-        message.parts = await Promise.all(message.parts.map((part) => screenPart(agent, part, byUser)));
+        message.parts = await Promise.all(
+          message.parts.map((part) => screenPart(agent, part, byUser)),
+        );
       }
       if (!compacting) {
         agent.prompt = messages.findLast(({ info }) => info.role === "user").info;
@@ -65,7 +67,12 @@ export async function attach({ client, directory }, place) {
       if (role === "title" || role === "compaction") return;
       const agent = await agents.started(sessionID);
       const { temperature, maxOutputTokens } = params;
-      agent.params = { temperature, maxOutputTokens, npm: model.api?.npm, context: model.limit?.context };
+      agent.params = {
+        temperature,
+        maxOutputTokens,
+        npm: model.api?.npm,
+        context: model.limit?.context,
+      };
       // A request that is retried comes here again without passing `messages.transform`.
       if (!agent.settings) await agent.backlog.then(() => request(agent, []));
       applySettings(params, agent.settings);
@@ -91,7 +98,14 @@ export async function attach({ client, directory }, place) {
       const agent = await agents.started(sessionID);
       const durationMs = agent.finish(callID);
       const { title, metadata, content, structuredContent, attachments, isError } = output;
-      const result = { title, output: output.output, metadata, content, structuredContent, attachments };
+      const result = {
+        title,
+        output: output.output,
+        metadata,
+        content,
+        structuredContent,
+        attachments,
+      };
       const fields = { ...callOf(tool, args, callID), result, isError, durationMs };
       const reply = await agent.report("tool.execute.after", fields);
       Object.assign(output, reply.missed ? withholding(reply, output) : reply.result);
@@ -101,7 +115,11 @@ export async function attach({ client, directory }, place) {
       const agent = await agents.started(sessionID);
       agent.compacting = true;
       await agent.backlog;
-      const { guidance } = await agent.report("experimental.session.compacting", {}, { starts: true });
+      const { guidance } = await agent.report(
+        "experimental.session.compacting",
+        {},
+        { starts: true },
+      );
       if (guidance) output.context.push(guidance);
     },
   };
@@ -117,7 +135,8 @@ async function request(agent, messages) {
 }
 
 function wordsOf({ info, parts }) {
-  const text = (part) => (part.type === "tool" ? (part.state.output ?? part.state.error) : part.text);
+  const text = (part) =>
+    part.type === "tool" ? (part.state.output ?? part.state.error) : part.text;
   const said = parts.filter(({ type }) => type === "text" || type === "tool");
   return { role: info.role, content: said.map(text).join("\n") };
 }

@@ -19,7 +19,8 @@ class OpenCodeConnector(CarriedConnector):
     refusal = """\
     const refuse = async () => {
       if (process.argv.includes("run")) console.error(reason);
-      await host.client.tui.showToast({ body: { message: reason, variant: "error", duration: 30000 } });
+      const body = { message: reason, variant: "error", duration: 30000 };
+      await host.client.tui.showToast({ body });
       throw new Error(reason);
     };
     return { "chat.message": refuse, "tool.execute.before": refuse };"""
@@ -44,8 +45,8 @@ class OpenCodeConnector(CarriedConnector):
             return ["env", f"OPENCODE_CONFIG_CONTENT={settings}", program, *arguments]
         if os.environ.get("OPENCODE_CONFIG"):
             raise LeverframeError(
-                "`run` adds its plugin through OPENCODE_CONFIG or OPENCODE_CONFIG_CONTENT, and both "
-                "are set. Unset one, or use `leverframe connect opencode`."
+                "`run` adds its plugin through OPENCODE_CONFIG or OPENCODE_CONFIG_CONTENT, and "
+                "both are set. Unset one, or use `leverframe connect opencode`."
             )
         write_atomically(path := scratch / "opencode.json", settings.encode())
         return ["env", f"OPENCODE_CONFIG={path}", program, *arguments]

@@ -12,9 +12,9 @@ from leverframe.core.values import FrozenDict
 from leverframe.hosts.carrier import wire
 from leverframe.hosts.carrier.results import media_of, text_of
 from leverframe.hosts.carrier.wire import Payload
-from leverframe.hosts.payload import count, optional, required
 from leverframe.hosts.opencode import events as rows
 from leverframe.hosts.opencode.tools import shape_of
+from leverframe.hosts.payload import count, optional, required
 from leverframe.hosts.profile import OTHER, HostEvent
 
 # A server's client may be a script, and the guards for unattended runs are the safer guess.

@@ -45,7 +45,9 @@ def reply_to(arrival: Arrival, ruling: Ruling) -> bytes:
     return wire.reply(ruling)
 
 
-def _request(original: ModelRequest, patched: ModelRequest, ruling: Ruling, client: object) -> bytes:
+def _request(
+    original: ModelRequest, patched: ModelRequest, ruling: Ruling, client: object
+) -> bytes:
     if patched.model != original.model and client != _TAKES_A_MODEL:
         notice = f"Leverframe: a plugin chose {patched.model}, but this provider's model is fixed."
         ruling = replace(ruling, notice=f"{ruling.notice}\n{notice}".strip())

@@ -23,7 +23,10 @@ export async function screenPart(agent, part, byUser) {
 
 /** What the model reads of a tool's part. */
 export function textOf({ state }) {
-  return state.output ?? (state.metadata?.interrupted && state.metadata.output ? state.metadata.output : state.error);
+  return (
+    state.output ??
+    (state.metadata?.interrupted && state.metadata.output ? state.metadata.output : state.error)
+  );
 }
 
 /** Put each note back where it was first delivered, so that the provider's cache still holds. */
@@ -36,7 +39,10 @@ export function weaveNotes(agent, messages, compacting) {
   }
   for (const [number, { after, text }] of [...agent.notes.entries()].reverse()) {
     const index = messages.findIndex((message) => message.info.id === after);
-    const added = { info: { ...info, role: "user", id: `${after}-${number}` }, parts: [{ type: "text", text, synthetic: true }] };
+    const added = {
+      info: { ...info, role: "user", id: `${after}-${number}` },
+      parts: [{ type: "text", text, synthetic: true }],
+    };
     if (index >= 0) messages.splice(index + 1, 0, added);
   }
 }

@@ -11,7 +11,12 @@ export async function attach(pi, place) {
   async function report(name, ctx, fields, options) {
     const { id, api, contextWindow, maxTokens } = ctx.model ?? {};
     const session_id = ctx.sessionManager.getSessionId();
-    const about = { session_id, cwd: ctx.cwd, mode: ctx.mode, model: { id, api, contextWindow, maxTokens } };
+    const about = {
+      session_id,
+      cwd: ctx.cwd,
+      mode: ctx.mode,
+      model: { id, api, contextWindow, maxTokens },
+    };
     const reply = await link.send(name, { ...about, ...fields }, options);
     if (reply.notice) show(ctx, reply.notice, "warning");
     if (reply.verdict === "abort") halt(ctx, reply.refusal);
@@ -81,7 +86,8 @@ function carryModel({ pi, report, tell }, screen) {
 
   pi.on("message_end", async ({ message }, ctx) => {
     // Once aborted, Pi closes the run with a message that no model wrote.
-    if (message.role !== "assistant" || (ctx.signal?.aborted && !message.usage?.totalTokens)) return;
+    if (message.role !== "assistant" || (ctx.signal?.aborted && !message.usage?.totalTokens))
+      return;
     const { usage, stopReason, errorMessage } = message;
     response = { ...wordsOf(message), stopReason, errorMessage };
     const answeredBy = request.model ?? message.model;
@@ -89,10 +95,18 @@ function carryModel({ pi, report, tell }, screen) {
   });
 
   pi.on("agent_before_settle", async ({ outcome, entries }, ctx) => {
-    const reply = await report("agent_before_settle", ctx, { ...response, outcome }, afterwards(ctx));
+    const reply = await report(
+      "agent_before_settle",
+      ctx,
+      { ...response, outcome },
+      afterwards(ctx),
+    );
     reportedEnd = !reply.context;
     if (!reply.context) return;
-    return { continue: true, entries: [...entries, { type: "custom_message", ...note(reply.context) }] };
+    return {
+      continue: true,
+      entries: [...entries, { type: "custom_message", ...note(reply.context) }],
+    };
   });
 
   pi.on("agent_settled", async ({ aborted }, ctx) => {
@@ -150,33 +164,47 @@ function carryTools({ pi, report, tell }) {
 }
 
 function carryCompaction({ pi, report, tell }, screen) {
-  pi.on("session_before_compact", async ({ preparation, customInstructions, reason, signal }, ctx) => {
-    const options = { signal, starts: true };
-    const reply = await report("session_before_compact", ctx, { customInstructions, reason }, options);
-    if (reply.refusal) {
-      if (reply.verdict !== "abort") show(ctx, reply.refusal, "warning");
-      return { cancel: true };
-    }
-    for (const messages of [preparation.messagesToSummarize, preparation.turnPrefixMessages]) {
-      for (const [index, message] of messages.entries()) messages[index] = await screen(message, ctx);
-      // An extension cannot add to the instructions, only to what is summarised.
-      if (reply.guidance && messages.length) {
-        messages.push({ role: "user", content: reply.guidance, timestamp: Date.now() });
+  pi.on(
+    "session_before_compact",
+    async ({ preparation, customInstructions, reason, signal }, ctx) => {
+      const options = { signal, starts: true };
+      const reply = await report(
+        "session_before_compact",
+        ctx,
+        { customInstructions, reason },
+        options,
+      );
+      if (reply.refusal) {
+        if (reply.verdict !== "abort") show(ctx, reply.refusal, "warning");
+        return { cancel: true };
       }
-    }
-  });
+      for (const messages of [preparation.messagesToSummarize, preparation.turnPrefixMessages]) {
+        for (const [index, message] of messages.entries())
+          messages[index] = await screen(message, ctx);
+        // An extension cannot add to the instructions, only to what is summarised.
+        if (reply.guidance && messages.length) {
+          messages.push({ role: "user", content: reply.guidance, timestamp: Date.now() });
+        }
+      }
+    },
+  );
 
   pi.on("session_compact", async ({ compactionEntry: { summary, usage }, reason }, ctx) => {
     const reply = await report("session_compact", ctx, { summary, usage, reason }, afterwards(ctx));
     // Compaction can come just before a request, which a message held for the turn's end misses.
-    if (reply.context) pi.sendMessage(note(reply.context), ctx.isIdle() ? {} : { deliverAs: "steer" });
+    if (reply.context)
+      pi.sendMessage(note(reply.context), ctx.isIdle() ? {} : { deliverAs: "steer" });
   });
 
-  pi.on("session_before_tree", async ({ preparation: { entriesToSummarize, userWantsSummary } }, ctx) => {
-    for (const [index, entry] of userWantsSummary ? entriesToSummarize.entries() : []) {
-      if (entry.message) entriesToSummarize[index] = { ...entry, message: await screen(entry.message, ctx) };
-    }
-  });
+  pi.on(
+    "session_before_tree",
+    async ({ preparation: { entriesToSummarize, userWantsSummary } }, ctx) => {
+      for (const [index, entry] of userWantsSummary ? entriesToSummarize.entries() : []) {
+        if (entry.message)
+          entriesToSummarize[index] = { ...entry, message: await screen(entry.message, ctx) };
+      }
+    },
+  );
 }
 
 /** The output of the user's `!` commands raises no event, so it is checked on its way to a model. */
@@ -208,7 +236,10 @@ function callIn({ toolName, input, toolCallId }) {
 /** A message without its images and thinking. */
 function wordsOf({ role, content, output, summary }) {
   const kept = ({ type }) => type === "text" || type === "toolCall";
-  return { role, content: Array.isArray(content) ? content.filter(kept) : (content ?? output ?? summary) };
+  return {
+    role,
+    content: Array.isArray(content) ? content.filter(kept) : (content ?? output ?? summary),
+  };
 }
 
 function withholding(reply) {

@@ -105,7 +105,9 @@ def _event(name: str, row: HostEvent, payload: Payload) -> events.Event:
                 constraints=text("customInstructions"),
                 summary=text("summary"),
             )
-    return events.Notice(name="interrupted" if payload.get("aborted") else name, text=text(row.text))
+    return events.Notice(
+        name="interrupted" if payload.get("aborted") else name, text=text(row.text)
+    )
 
 
 def _result(fields: Payload, cwd: str) -> events.ToolResult:

@@ -15,7 +15,9 @@ EVENTS: Mapping[str, HostEvent] = {
     "context": HostEvent("model.request.before", _STEER | {"modify"}, "blocks"),
     # A message injected here waits for the next event, where a turn that it forces is counted.
     "message_end": HostEvent("model.response.after", can("contribute", "abort")),
-    "tool_call": HostEvent("tool.call.before", _STEER | {"modify", "ask", "skip", "deny"}, "blocks"),
+    "tool_call": HostEvent(
+        "tool.call.before", _STEER | {"modify", "ask", "skip", "deny"}, "blocks"
+    ),
     "tool_result": HostEvent("tool.execute.after", _STEER | {"modify"}, "blocks"),
     "user_bash": HostEvent("tool.result.before", can("modify"), "blocks"),
     "turn_end": HostEvent("tool.batch.after", _STEER),

@@ -36,7 +36,9 @@ def test_hooks_see_a_whole_session(host, home, user_home):
     trust(home, write_plugin(user_home / "watcher", hooks, source))
     host.supervise()
     launch.stop(home)
-    played = host.play([host.shell("sleep 0.2; echo slow"), host.shell("echo quick; false")], "Bye.")
+    played = host.play(
+        [host.shell("sleep 0.2; echo slow"), host.shell("echo quick; false")], "Bye."
+    )
 
     events = [json.loads(line) for line in seen.read_text().splitlines()]
     first = {event["phase"]: event for event in reversed(events)}
@@ -51,9 +53,13 @@ def test_hooks_see_a_whole_session(host, home, user_home):
     assert set(re.findall(r"From ([\w.]+)\.", played.requests[0])) == set(told_of[:3])
     assert set(re.findall(r"From ([\w.]+)\.", played.requests[1])) == set(told_of)
     assert played.requests[1].count("From session.start.") == 1
-    assert phases()[-2:] == ["run.complete.before", "session.end"]
+    assert phases()[-3:] == ["run.complete.before", "run.end", "session.end"]
     usage = session(home)["usage"]
-    assert (usage["input_tokens"], usage["cache_read_tokens"], usage["output_tokens"]) == (200, 60, 14)
+    assert (usage["input_tokens"], usage["cache_read_tokens"], usage["output_tokens"]) == (
+        200,
+        60,
+        14,
+    )
     assert (usage["context_tokens"], usage["context_window"], usage["turns"]) == (130, 100_000, 2)
     assert session(home)["hints"]["pid"].isdecimal()
     assert alerts(home) == []
@@ -154,15 +160,15 @@ def test_the_router_falls_back_to_another_model(host, home):
 
 
 def test_options_cannot_replace_what_needs_a_grant(host, policy):
-    options = {"seed": 7, "model": "other", "messages": []}
+    options = {"seed": 7, "max_completion_tokens": 9000, "tools": []}
     patch = f"return modify(max_tokens=77, options={options}, metadata=dict(team='a'))"
     policy("tuner", "model.request.before", "transform", patch, grants=["model"])
     host.supervise()
     (request,) = map(json.loads, host.play().requests)
 
-    assert (request["seed"], request["model"], request["metadata"]) == (7, "m", {"team": "a"})
+    assert (request["seed"], request["metadata"]) == (7, {"team": "a"})
     assert [value for key, value in request.items() if key.startswith("max_")] == [77]
-    assert request["messages"]
+    assert request["tools"]
 
 
 def test_keeper_carries_a_constraint_through_compaction(host, home):

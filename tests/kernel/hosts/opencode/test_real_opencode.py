@@ -79,7 +79,9 @@ def test_mcp_results_and_errors_are_redacted(opencode, home):
     opencode.configure(mcp={"my.notes": server})
     opencode.supervise()
     look_up = "my_notes_look_up"
-    played = opencode.play(use(look_up, name="notes.txt"), use(look_up, name="notes.txt", fail=True))
+    played = opencode.play(
+        use(look_up, name="notes.txt"), use(look_up, name="notes.txt", fail=True)
+    )
 
     assert ["Before [secret:" in told for told in played.told] == [False, True, True]
     assert token not in "".join(played.requests)
@@ -131,7 +133,10 @@ def test_an_interruption_withdraws_a_held_call_and_hides_streamed_secrets(openco
     token = notes_with_a_token(opencode.project)
     policy("guard", "tool.call.before", "gate", on("made", "ask('Is this wise?')"))
     opencode.supervise()
-    calls = [opencode.shell("cat notes.txt; touch running; sleep 60"), opencode.shell("touch made-it")]
+    calls = [
+        opencode.shell("cat notes.txt; touch running; sleep 60"),
+        opencode.shell("touch made-it"),
+    ]
     with console(home) as requests, opencode.serving(calls) as served:
         served.prompt("go", route="/prompt_async")
         wait_for(lambda: requests() and (opencode.project / "running").exists(), 100)
@@ -149,7 +154,9 @@ def test_hooks_answer_opencodes_own_prompt(opencode, policy, home):
     policy("butler", "permission.request", "gate", body, grants=["approve"])
     opencode.configure(permission={"bash": "ask"})
     opencode.supervise()
-    with opencode.serving(*map(opencode.shell, ["touch made-first", "touch made-second"])) as served:
+    with opencode.serving(
+        *map(opencode.shell, ["touch made-first", "touch made-second"])
+    ) as served:
         served.prompt("go")
 
     assert [path.name for path in opencode.project.glob("made-*")] == ["made-first"]
