@@ -25,7 +25,7 @@ def test_hooks_see_a_whole_session(host, home, user_home):
         import dataclasses, json
 
         def note(event, ctx):
-            line = {{"phase": ctx.phase, "interactive": ctx.interactive, **dataclasses.asdict(event)}}
+            line = dict(dataclasses.asdict(event), phase=ctx.phase, interactive=ctx.interactive)
             with open({str(seen)!r}, "a") as file:
                 print(json.dumps(line), file=file)
             return contribute(f"From {{ctx.phase}}.")

@@ -94,7 +94,8 @@ def test_an_extensions_prompt_releases_no_abort(pi, policy):
     policy("brake", "tool.call.before", "gate", "return abort('Enough.')")
     pi.supervise()
     (pi.folder / "extensions/nag.js").write_text("""
-        export default (pi) => pi.registerCommand("nag", { handler: () => pi.sendUserMessage("On!") });
+        export default (pi) =>
+          pi.registerCommand("nag", { handler: () => pi.sendUserMessage("On!") });
     """)
     with pi.over_rpc(pi.shell("true")) as send:
         send(type="prompt", message="go", until="agent_settled")
