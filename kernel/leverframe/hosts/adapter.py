@@ -26,11 +26,11 @@ class Adapter(Protocol):
         """What the arrival's transcript holds past `cursor`, which is `None` at first."""
 
 
-class CommandAdapter:
-    """For a host that is reached through the command client, and reports usage in its events."""
+class RelayedAdapter:
+    """For a host whose events, usage included, come through the command client or link.mjs."""
 
     def refusal(self, event: str, reason: str) -> bytes | None:
-        """The client's exit status refuses, whichever host has run it."""
+        """The relay makes a refusal of any error, and adds the way out."""
         return None
 
     def read_usage(self, arrival: Arrival, cursor: Any) -> Reading:

@@ -1,4 +1,4 @@
-"""The connector of a host that reaches the kernel through command hooks alone."""
+"""What the connectors of agent programs share, and all of one that uses command hooks alone."""
 
 import shutil
 from abc import ABC, abstractmethod
@@ -14,10 +14,29 @@ from leverframe.hosts.hookfile import HookFile
 from leverframe.hosts.profile import HostEvent
 
 
-class CommandConnector(ABC):
+class ProgramConnector:
     name: str
     """Of the host, and of its program."""
     title: str
+
+    def is_installed(self) -> bool:
+        return shutil.which(self.name) is not None
+
+    def files_with_the_token(self, home: Home) -> Iterable[Path]:
+        return ()
+
+    def program(self) -> str:
+        if found := shutil.which(self.name):
+            return found
+        raise LeverframeError(f"There is no `{self.name}` on the PATH. Install {self.title} first.")
+
+    def version(self) -> Finding:
+        if version := version_of(self.name):
+            return Finding("ok", self.title, f"version {'.'.join(map(str, version))}")
+        return Finding("warn", self.title, f"There is no `{self.name}` on the PATH.")
+
+
+class CommandConnector(ProgramConnector, ABC):
     events: Mapping[str, HostEvent]
 
     @abstractmethod
@@ -35,14 +54,8 @@ class CommandConnector(ABC):
     def activity(self) -> Iterator[Finding]:
         """Whether a session that starts in this folder would run the entries."""
 
-    def is_installed(self) -> bool:
-        return shutil.which(self.name) is not None
-
     def is_connected(self) -> bool:
         return bool(self.hook_file().handlers())
-
-    def files_with_the_token(self, home: Home) -> Iterable[Path]:
-        return ()
 
     def connect(self, home: Home) -> Iterator[Finding]:
         file, wanted = self.hook_file(), self.handlers(home)
@@ -63,10 +76,7 @@ class CommandConnector(ABC):
         )
 
     def check_links(self, home: Home) -> Iterator[Finding]:
-        if version := version_of(self.name):
-            yield Finding("ok", self.title, f"version {'.'.join(map(str, version))}")
-        else:
-            yield Finding("warn", self.title, f"There is no `{self.name}` on the PATH.")
+        yield self.version()
         try:
             entries = self.hook_file().handlers()
         except (LeverframeError, OSError) as error:
@@ -76,11 +86,6 @@ class CommandConnector(ABC):
         if entries:
             yield from self.activity()
             yield from round_trips(entries, self.events, self.shell())
-
-    def program(self) -> str:
-        if found := shutil.which(self.name):
-            return found
-        raise LeverframeError(f"There is no `{self.name}` on the PATH. Install {self.title} first.")
 
     def require_supervision(self, home: Home, findings: Iterable[Finding], advice: str) -> None:
         """Refuse to start a session whose hooks would not run. `advice` is for want of entries."""

@@ -1,4 +1,4 @@
-"""Reading a hook's payload, in what Claude Code, Codex and Gemini CLI have in common."""
+"""Reading a hook's payload, in what the agent programs have in common."""
 
 import re
 from collections.abc import Collection, Mapping

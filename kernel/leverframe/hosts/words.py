@@ -2,11 +2,20 @@
 
 from collections.abc import Iterator
 
+from leverframe.core.events import Compaction
 from leverframe.core.ruling import Ruling
 
 
 def context_of(ruling: Ruling) -> list[str]:
     return [*ruling.context, *_resources(ruling)]
+
+
+def summary_guidance(ruling: Ruling) -> str:
+    """For the model that writes a compaction's summary."""
+    lines = [ruling.patched.guidance] if isinstance(ruling.patched, Compaction) else []
+    lines += [f"Keep this in the summary: {pin.text}" for pin in ruling.offers if pin.kind == "pin"]
+    text = "\n".join(lines)
+    return f"[Leverframe] {text}" if text else ""
 
 
 def in_place_of_a_result(text: str, outcome: str) -> str:

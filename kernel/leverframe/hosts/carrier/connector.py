@@ -15,6 +15,7 @@ from leverframe.client import launch
 from leverframe.client.files import write_atomically
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
+from leverframe.hosts.connecting import ProgramConnector
 from leverframe.hosts.connector import Finding
 
 FILE_NAME = "leverframe.js"
@@ -22,12 +23,9 @@ _OPENING = "// Leverframe's entry for "
 _PATIENCE_S = 120
 
 
-class CarriedConnector(ABC):
+class CarriedConnector(ProgramConnector, ABC):
     """The entry only finds the install and loads the carrier there, so upgrades leave it alone."""
 
-    name: str
-    """Of the host and of its program."""
-    title: str
     refusal: str
     """JavaScript that makes `host` refuse prompts and tool calls, for a `reason`."""
     loading: tuple[str, ...]
@@ -44,14 +42,8 @@ class CarriedConnector(ABC):
         """What is known to keep the program from loading the entry."""
         return iter(())
 
-    def is_installed(self) -> bool:
-        return shutil.which(self.name) is not None
-
     def is_connected(self) -> bool:
         return self._installed_entry().startswith(_OPENING)
-
-    def files_with_the_token(self, home: Home) -> tuple[()]:
-        return ()
 
     def connect(self, home: Home) -> Iterator[Finding]:
         path = self.entry_path()
@@ -65,7 +57,7 @@ class CarriedConnector(ABC):
             write_atomically(path, self._entry(home, path).encode())
             yield Finding("ok", self.title, f"Connected in {path}. Restart any open session.")
         if not self.is_installed():
-            yield Finding("warn", self.title, f"There is no `{self.name}` on the PATH.")
+            yield self.version()
         yield from (Finding("fail", self.title, problem) for problem in self.obstacles())
 
     def disconnect(self, home: Home) -> Finding:
@@ -95,17 +87,12 @@ class CarriedConnector(ABC):
             yield Finding("warn", self.title, text)
 
     def command_line(self, home: Home, arguments: list[str], scratch: Path) -> list[str]:
-        program = shutil.which(self.name)
-        if program is None:
-            raise LeverframeError(
-                f"There is no `{self.name}` on the PATH. Install {self.title} first."
-            )
         path = self.entry_path()
         # Hosts load a file once however often it is named, and two copies would judge twice.
         if f"const state = {json.dumps(str(home.state))};" not in self._installed_entry():
             path = scratch / FILE_NAME
             write_atomically(path, self._entry(home, path).encode())
-        return self.starting(program, path, arguments, scratch)
+        return self.starting(self.program(), path, arguments, scratch)
 
     def _entry(self, home: Home, path: Path) -> str:
         template = Path(__file__).with_name("entry.js").read_text(encoding="utf-8")

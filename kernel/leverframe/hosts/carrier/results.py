@@ -8,8 +8,8 @@ from leverframe.core.events import ToolResult
 from leverframe.core.redaction import Redactor
 from leverframe.core.ruling import Ruling
 from leverframe.core.values import map_strings
-from leverframe.hosts.claude.encode import _scrub as scrub
 from leverframe.hosts.payload import medium
+from leverframe.hosts.saved import scrub
 
 _SHORTEST_TAIL = 8
 

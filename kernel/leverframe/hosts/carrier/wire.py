@@ -5,26 +5,16 @@ from typing import Any
 
 from leverframe.core.arrival import Arrival
 from leverframe.core.errors import BadRequestError
-from leverframe.core.events import Compaction, Event, ToolCall
+from leverframe.core.events import Event, ToolCall
 from leverframe.core.ruling import Ruling
 from leverframe.core.tools import ToolShape
-from leverframe.core.usage import Reading, Tally, band_of
+from leverframe.core.usage import Tally, band_of
 from leverframe.core.values import FrozenDict, encode
 from leverframe.core.verdicts import REFUSALS
 from leverframe.hosts.payload import optional, require_judgeable, required
 from leverframe.hosts.profile import HostEvent
 
 Payload = Mapping[str, Any]
-
-
-class CarriedAdapter:
-    def refusal(self, event: str, reason: str) -> bytes | None:
-        """The link makes a refusal of any error, and adds the way out."""
-        return None
-
-    def read_usage(self, arrival: Arrival, cursor: Any) -> Reading:
-        """Tokens come with the events."""
-        return Reading((), None, cursor, current=True)
 
 
 def arrival_of(host: str, payload: Payload, row: HostEvent, event: Event, **fields: Any) -> Arrival:
@@ -84,9 +74,3 @@ def reply(ruling: Ruling, **parts: object) -> bytes:
         parts["args"] = ruling.patched.args
     said = {key: value for key, value in (common | parts).items() if value is not None}
     return encode({key: value for key, value in said.items() if value != "" or key == "text"})
-
-
-def summary_guidance(ruling: Ruling) -> str:
-    lines = [ruling.patched.guidance] if isinstance(ruling.patched, Compaction) else []
-    lines += [f"Keep this in the summary: {pin.text}" for pin in ruling.offers if pin.kind == "pin"]
-    return "[Leverframe] " + "\n".join(lines) if lines else ""

@@ -1,19 +1,18 @@
 """From a ruling to Claude Code's reply. A pass is `{}`: "allow" would skip the user's prompt."""
 
-import contextlib
 from pathlib import Path
 from typing import Any
 
-from leverframe.client.files import write_atomically
 from leverframe.core.arrival import Arrival
-from leverframe.core.events import Compaction, ToolCall, ToolResult
+from leverframe.core.events import ToolCall, ToolResult
 from leverframe.core.redaction import Redactor
 from leverframe.core.ruling import Ruling
 from leverframe.core.values import encode, map_strings
 from leverframe.core.verdicts import REFUSALS, STOPS
 from leverframe.hosts.claude.events import EVENTS
 from leverframe.hosts.claude.tools import text_of, with_text
-from leverframe.hosts.words import context_of
+from leverframe.hosts.saved import scrub
+from leverframe.hosts.words import context_of, summary_guidance
 
 _TOOL_GATES = ("PreToolUse", "PreSkillShellCommand")
 _FINISHING = ("Stop", "SubagentStop", "TeammateIdle")
@@ -22,7 +21,7 @@ _FINISHING = ("Stop", "SubagentStop", "TeammateIdle")
 def reply_to(arrival: Arrival, ruling: Ruling) -> bytes:
     name = arrival.native["hook_event_name"]
     if name == "PreCompact" and ruling.verdict not in REFUSALS:
-        return _summary_guidance(ruling)
+        return summary_guidance(ruling).encode(errors="replace")
     output = {}
     if isinstance(ruling.patched, ToolCall):
         output["updatedInput"] = ruling.patched.args
@@ -74,7 +73,7 @@ def _tool_output(arrival: Arrival, result: ToolResult, ruling: Ruling) -> Any:
     redact = Redactor(ruling.redactions)
     response = map_strings(original, redact)
     if result.saved and ruling.redactions:
-        _scrub(Path(result.saved), redact)
+        scrub(Path(result.saved), redact)
     if text_of(result.call.name, response) == result.text:
         return response
     if (replaced := with_text(result.call.name, response, result.text)) is not None:
@@ -84,20 +83,5 @@ def _tool_output(arrival: Arrival, result: ToolResult, ruling: Ruling) -> Any:
     return map_strings(response, lambda text: text if _is_tag(text) else next(slots, ""))
 
 
-def _scrub(path: Path, redact: Redactor) -> None:
-    # The reply must leave whatever happens here. Reading the file is redacted in any case.
-    with contextlib.suppress(OSError):
-        text = redact(path.read_bytes().decode(errors="surrogateescape"))
-        write_atomically(path, text.encode(errors="surrogateescape"))
-
-
 def _is_tag(text: str) -> bool:
     return len(text) <= 16 and text.islower() and text.replace("_", "").isalpha()
-
-
-def _summary_guidance(ruling: Ruling) -> bytes:
-    """Plain text, which Claude Code adds to the summarising request."""
-    lines = [ruling.patched.guidance] if isinstance(ruling.patched, Compaction) else []
-    lines += [f"Keep this in the summary: {pin.text}" for pin in ruling.offers if pin.kind == "pin"]
-    text = "\n".join(lines)
-    return f"[Leverframe] {text}".encode(errors="replace") if text else b""

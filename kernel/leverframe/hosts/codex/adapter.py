@@ -5,14 +5,14 @@ from typing import Any
 
 from leverframe.core.arrival import Arrival
 from leverframe.core.ruling import Ruling
-from leverframe.hosts.adapter import CommandAdapter
+from leverframe.hosts.adapter import RelayedAdapter
 from leverframe.hosts.codex.decode import Agent, decode
 from leverframe.hosts.codex.encode import reply_to
 from leverframe.hosts.codex.events import PROFILE
 from leverframe.hosts.turns import Recent
 
 
-class Codex(CommandAdapter):
+class Codex(RelayedAdapter):
     profile = PROFILE
 
     def __init__(self) -> None:

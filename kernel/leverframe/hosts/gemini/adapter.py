@@ -5,7 +5,7 @@ from typing import Any
 
 from leverframe.core.arrival import Arrival
 from leverframe.core.ruling import Ruling
-from leverframe.hosts.adapter import CommandAdapter
+from leverframe.hosts.adapter import RelayedAdapter
 from leverframe.hosts.gemini.conversation import Conversation
 from leverframe.hosts.gemini.decode import decode
 from leverframe.hosts.gemini.encode import reply_to
@@ -13,7 +13,7 @@ from leverframe.hosts.gemini.events import PROFILE
 from leverframe.hosts.turns import Recent
 
 
-class Gemini(CommandAdapter):
+class Gemini(RelayedAdapter):
     profile = PROFILE
 
     def __init__(self) -> None:

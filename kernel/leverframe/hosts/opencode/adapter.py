@@ -1,12 +1,12 @@
 """OpenCode, as the kernel sees it."""
 
-from leverframe.hosts.carrier.wire import CarriedAdapter
+from leverframe.hosts.adapter import RelayedAdapter
 from leverframe.hosts.opencode.decode import decode
 from leverframe.hosts.opencode.encode import reply_to
 from leverframe.hosts.opencode.events import PROFILE
 
 
-class OpenCode(CarriedAdapter):
+class OpenCode(RelayedAdapter):
     profile = PROFILE
     decode = staticmethod(decode)
     encode = staticmethod(reply_to)

@@ -10,7 +10,7 @@ from leverframe.hosts.carrier import wire
 from leverframe.hosts.carrier.requests import Layout
 from leverframe.hosts.carrier.results import patched_result, patched_text
 from leverframe.hosts.opencode.decode import shown_in
-from leverframe.hosts.words import context_of
+from leverframe.hosts.words import context_of, summary_guidance
 
 _PARAMS = Layout(
     model="options.model",
@@ -39,7 +39,7 @@ def reply_to(arrival: Arrival, ruling: Ruling) -> bytes:
         case _, _, ToolResult():
             return wire.reply(ruling, text=patched_text(ruling))
         case "experimental.session.compacting", _, _:
-            return wire.reply(ruling, guidance=wire.summary_guidance(ruling))
+            return wire.reply(ruling, guidance=summary_guidance(ruling))
         case "session.idle", _, _:
             return wire.reply(ruling, context="", turn="\n\n".join(ruling.context))
     return wire.reply(ruling)

@@ -30,7 +30,7 @@ def decode(payload: Payload, hints: Mapping[str, str]) -> Arrival:
     if name == "context" and optional(model, "api", "") not in LAYOUTS:
         can -= {"modify"}
     spent = _spending(name, payload)
-    usage = {"context_window": count(model, "contextWindow")}
+    usage: dict[str, Any] = {"context_window": count(model, "contextWindow")}
     usage |= {"model": optional(model, "id", "")} if name == "session_start" else {}
     return wire.arrival_of(
         "pi",

@@ -9,7 +9,7 @@ from leverframe.core.ruling import Ruling
 from leverframe.hosts.carrier import wire
 from leverframe.hosts.carrier.results import patched_result, patched_text
 from leverframe.hosts.pi.requests import LAYOUTS
-from leverframe.hosts.words import context_of
+from leverframe.hosts.words import context_of, summary_guidance
 
 _MAX_SHOWN = 2000
 
@@ -33,7 +33,7 @@ def reply_to(arrival: Arrival, ruling: Ruling) -> bytes:
         case "user_bash", _, _:
             return wire.reply(ruling, text=patched_text(ruling))
         case "session_before_compact", _, _:
-            return wire.reply(ruling, guidance=wire.summary_guidance(ruling))
+            return wire.reply(ruling, guidance=summary_guidance(ruling))
     return wire.reply(ruling)
 
 
