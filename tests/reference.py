@@ -7,10 +7,11 @@ from pathlib import Path
 from leverframe.core.phases import PHASES
 from leverframe.hosts.known import ADAPTERS
 from leverframe.hosts.profile import ABILITIES
+from leverframe.hosts.python.frameworks import FRAMEWORKS
 from leverframe_console.commands import COMMANDS, Keymap
 
 DOCS = Path(__file__).parents[1] / "docs"
-PROFILES = {name: adapter.profile for name, adapter in ADAPTERS.items()}
+PROFILES = {name: adapter.profile for name, adapter in ADAPTERS.items()} | FRAMEWORKS
 _ACTS = ("inject", "modify", "approve", "ask", "skip", "deny", "abort")
 _BLOCK = re.compile(r"(<!-- generated: ([\w -]+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 

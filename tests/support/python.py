@@ -82,3 +82,7 @@ def _agent(name, module):
 
 
 python = _agent("python", "own_loop")
+pydantic_ai = _agent("pydantic_ai", "pydantic_ai")
+langchain = _agent("langchain", "langchain")
+langgraph = _agent("langgraph", "langgraph")
+openai_agents = _agent("openai_agents", "openai_agents")

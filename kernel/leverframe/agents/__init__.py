@@ -7,7 +7,7 @@ with supervisor.session() as session:
 """
 
 from leverframe.agents.calls import Call, Check, Result
-from leverframe.agents.errors import AbortedError, RefusedError
+from leverframe.agents.errors import AbortedError, RefusedError, ToolError
 from leverframe.agents.session import AsyncSession
 from leverframe.agents.supervisor import Supervisor, attach, in_process
 from leverframe.agents.sync import Session
@@ -30,6 +30,7 @@ __all__ = [
     "Supervisor",
     "Tokens",
     "Tool",
+    "ToolError",
     "attach",
     "in_process",
 ]

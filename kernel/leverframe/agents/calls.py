@@ -45,6 +45,8 @@ class Result:
     """For the model: the tool's output, its error, or why it did not run."""
     ok: bool
     ran: bool
+    changed: bool
+    """Whether hooks changed the output, as by redacting it."""
     value: Any
     """What the tool returned. It is `text` where that failed, or a hook changed anything."""
     event: ToolResult = field(repr=False)
@@ -58,4 +60,4 @@ def unread(call: Call, cwd: str) -> ToolCall:
 
 def refused(check: Check) -> Result:
     event = ToolResult(call=check.event, text=check.refusal, ok=False)
-    return Result(check.call, check.refusal, False, False, check.refusal, event)
+    return Result(check.call, check.refusal, False, False, False, check.refusal, event)

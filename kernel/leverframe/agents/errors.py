@@ -17,3 +17,7 @@ class AbortedError(RefusedError):
         super().__init__(reason)
         self.results = list(results)
         """One for each call that was under way, so that the conversation can be kept whole."""
+
+
+class ToolError(Exception):
+    """Inside a framework, stands in for a tool's exception whose text hooks have changed."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import weakref
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
@@ -48,3 +49,23 @@ class LoopThread:
     def _serve(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._closing.wait())
+
+
+class LazyLoop:
+    """A loop thread that starts when it is needed, also after a fork, and ends with its owner."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._thread: LoopThread | None = None
+        self._lock = threading.Lock()
+
+    def get(self) -> LoopThread:
+        with self._lock:
+            if not (self._thread and self._thread.alive):
+                self._thread = LoopThread(self._name)
+                weakref.finalize(self, self._thread.close).atexit = False
+            return self._thread
+
+    def close(self) -> None:
+        if self._thread:
+            self._thread.close()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from types import TracebackType
 from typing import Any, Self
 
-from leverframe.agents.batch import Tools, run_batch
+from leverframe.agents.batch import Batch, Tools, run_all
 from leverframe.agents.calls import Call, Check, Result, refused, unread
 from leverframe.agents.channel import Channel, described, paragraphs
 from leverframe.agents.errors import AbortedError, RefusedError
@@ -51,9 +51,7 @@ class AsyncSession:
         if self._channel.agent:
             return
         if error is not None:
-            failed = isinstance(error, Exception) and not isinstance(error, RefusedError)
-            notice = events.Notice(name=type(error).__name__, text=str(error))
-            await self._step("run.failure" if failed else "run.end", notice)
+            await self._step(*ending(error))
         await self._step("session.end", events.Notice(name="closed"))
 
     async def prompt(self, text: str, *, typed: bool = True) -> str:
@@ -128,7 +126,11 @@ class AsyncSession:
 
         `tools` are plain or async functions, in a list or by name.
         """
-        return await run_batch(self, self._channel, list(calls), tools)
+        batch = Batch(self, self._channel)
+        results = await run_all(batch, calls, tools)
+        if batch.abort:
+            raise AbortedError(batch.abort, results)
+        return await self.after_tools(results)
 
     async def before_tool(self, call: Call) -> Check:
         """Check one call that you run yourself. It waits while the call is held for a person."""
@@ -172,8 +174,9 @@ class AsyncSession:
         ruling = await self._channel.send(phase, shown, self._blocking)
         self._channel.notes.extend(ruling.context)
         final = ruling.patched if isinstance(ruling.patched, events.ToolResult) else shown
-        value = output if ok and final.text == shown.text else final.text
-        result = Result(check.call, final.text, ok, True, value, final)
+        changed = final.text != shown.text
+        value = output if ok and not changed else final.text
+        result = Result(check.call, final.text, ok, True, changed, value, final)
         if ruling.verdict == "abort":
             raise AbortedError(ruling.reason, [result])
         return result
@@ -241,6 +244,13 @@ class AsyncSession:
         if ruling.context:
             self._channel.notes.extend(ruling.context)
         return ruling
+
+
+def ending(error: BaseException) -> tuple[str, events.Notice]:
+    """The phase and the event for a run that an exception has ended."""
+    failed = isinstance(error, Exception) and not isinstance(error, RefusedError)
+    notice = events.Notice(name=type(error).__name__, text=str(error))
+    return "run.failure" if failed else "run.end", notice
 
 
 def _arguments(call: Call) -> Mapping[str, Any]:

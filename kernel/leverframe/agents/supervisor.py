@@ -1,12 +1,14 @@
 """The way in: choose a kernel, and get sessions, hooks and frameworks' plug-ins from it."""
 
+import contextlib
 import os
 import uuid
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from leverframe.agents.attached import AttachedLink
 from leverframe.agents.channel import Channel
+from leverframe.agents.frameworks.run import Runs
 from leverframe.agents.link import Link
 from leverframe.agents.session import AsyncSession
 from leverframe.agents.sync import Session
@@ -17,10 +19,16 @@ from leverframe.core.errors import LeverframeError
 from leverframe.core.events import ToolKind
 from leverframe.core.hooks import Effect
 from leverframe.core.verdicts import Verdict
+from leverframe.hosts.python.frameworks import FRAMEWORKS
 from leverframe.hosts.python.tools import Tool
 
 if TYPE_CHECKING:
+    from langchain.agents.middleware import AgentMiddleware
+    from langgraph.prebuilt import ToolNode
+    from pydantic_ai.capabilities import AbstractCapability
+
     from leverframe.agents.embedded import EmbeddedLink
+    from leverframe.agents.frameworks.openai_agents import SupervisedRunner
 
 Folder = str | os.PathLike[str]
 Kinds = Mapping[str, ToolKind | Tool]
@@ -93,6 +101,30 @@ class Supervisor:
         """The same, for `async with` and `await`."""
         return AsyncSession(self._channel(id, cwd))
 
+    def pydantic_ai(self, *, cwd: Folder = "") -> "AbstractCapability[Any]":
+        """A capability: `Agent(model, capabilities=[supervisor.pydantic_ai()])`."""
+        with _needing("pydantic-ai"):
+            from leverframe.agents.frameworks.pydantic_ai import Leverframe
+        return Leverframe(self._runs("pydantic-ai", cwd))
+
+    def langchain(self, *, cwd: Folder = "") -> "AgentMiddleware[Any, Any, Any]":
+        """Middleware to list last: `create_agent(model, middleware=[supervisor.langchain()])`."""
+        with _needing("langchain"):
+            from leverframe.agents.frameworks.langchain import Leverframe
+        return Leverframe(self._runs("langchain", cwd))
+
+    def tool_node(self, tools: Sequence[Any], *, cwd: Folder = "", **options: Any) -> "ToolNode":
+        """In place of `ToolNode(tools, **options)`, in a LangGraph graph that you build by hand."""
+        with _needing("langchain"):
+            from leverframe.agents.frameworks.langgraph import tool_node
+        return tool_node(self._runs("langgraph", cwd), tools, options)
+
+    def openai_agents(self, *, cwd: Folder = "") -> "SupervisedRunner":
+        """In place of the SDK's `Runner`: `supervisor.openai_agents().run_sync(agent, "Hi")`."""
+        with _needing("openai-agents"):
+            from leverframe.agents.frameworks.openai_agents import SupervisedRunner
+        return SupervisedRunner(self._runs("openai-agents", cwd))
+
     def hook(
         self,
         phase: str | Sequence[str],
@@ -136,9 +168,21 @@ class Supervisor:
         """Let go of the kernel. An in-process one ends, after its observers."""
         self._link.close()
 
+    def _runs(self, framework: str, cwd: Folder) -> Runs:
+        return Runs(lambda: self._channel("", cwd), FRAMEWORKS[framework])
+
     def _channel(self, id: str, cwd: Folder) -> Channel:
         if len(id) > MAX_ID or not id.isprintable():
             raise LeverframeError(f"A session's id is at most {MAX_ID} printable characters.")
         hints = {"pid": str(os.getpid()), "interactive": "yes" if self._interactive else "no"}
         folder = os.path.abspath(os.path.expanduser(cwd)) if cwd else ""
         return Channel(self._link, id or str(uuid.uuid4()), self._kinds, hints, folder)
+
+
+@contextlib.contextmanager
+def _needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        fix = f"Install it, or a newer one, with: pip install 'leverframe[{extra}]'"
+        raise ImportError(f"This needs {extra} ({error}). {fix}", name=error.name) from error

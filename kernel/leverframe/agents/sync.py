@@ -1,8 +1,6 @@
 """The session for code without `await`. It works whether or not its thread runs an event loop."""
 
 import functools
-import threading
-import weakref
 from collections.abc import Callable, Coroutine, Iterable
 from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -11,7 +9,7 @@ from leverframe.agents.batch import Tools
 from leverframe.agents.calls import Call, Result
 from leverframe.agents.channel import Channel
 from leverframe.agents.link import complete
-from leverframe.agents.loop import LoopThread
+from leverframe.agents.loop import LazyLoop
 from leverframe.agents.session import AsyncSession
 from leverframe.core.verdicts import Contribution
 
@@ -35,9 +33,8 @@ class Session:
     def __init__(self, channel: Channel, source: str = "startup") -> None:
         self._channel = channel
         self._steps = AsyncSession(channel, source, blocking=True)
-        self._loop: LoopThread | None = None
+        self._loop = LazyLoop("leverframe-session")
         """Runs the batches. It lasts, because async tools may keep what is bound to it."""
-        self._lock = threading.Lock()
 
     prompt = _blocking(AsyncSession.prompt)
     before_model = _blocking(AsyncSession.before_model)
@@ -66,8 +63,7 @@ class Session:
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        if self._loop:
-            self._loop.close()
+        self._loop.close()
         complete(self._steps.__aexit__(kind, error, traceback))
 
     def run_tools(self, calls: Iterable[Call], tools: Tools) -> list[Result]:
@@ -75,12 +71,7 @@ class Session:
 
         `tools` are plain or async functions, in a list or by name.
         """
-        with self._lock:
-            if not (self._loop and self._loop.alive):
-                self._loop = LoopThread("leverframe-session")
-                weakref.finalize(self, self._loop.close).atexit = False
-            loop = self._loop
-        return loop.run(AsyncSession(self._channel).run_tools(calls, tools))
+        return self._loop.get().run(AsyncSession(self._channel).run_tools(calls, tools))
 
     def subagent(self, kind: str = "subagent") -> "Session":
         """A subagent's part of this session, to use in a `with`. An abort ends both."""

@@ -1,5 +1,6 @@
 """What a session says about a model's turn, and what it is told."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,11 @@ class Request:
     metadata: dict[str, Any]
     note: str
     """What hooks and the operator have to say. If anything, add it as a user message."""
+
+    def changes(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The options, with `temperature` and `max_tokens` where they differ from `given`."""
+        now = {"temperature": self.temperature, "max_tokens": self.max_tokens}
+        return self.options | {name: now[name] for name in now if now[name] != given.get(name)}
 
 
 @dataclass(frozen=True, slots=True)

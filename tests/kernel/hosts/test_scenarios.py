@@ -155,7 +155,7 @@ def test_kernel_down(host, home):
         launch.stop(home)
         return host.shell("touch made-it")
 
-    played = play(host, stop_then_call)
+    played = play(host, host.shell("true"), stop_then_call)
 
     assert made(host) == set()
     said = "".join([*played.told, played.output, played.errors])

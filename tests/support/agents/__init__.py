@@ -1,7 +1,8 @@
 """Python agents on a fake model, one module for each way of building one.
 
-Each has `run(supervisor, model, tools)`, which returns the agent's last message. `model` takes a
-request as `chat` builds it, and returns text or a list of uses.
+Each has `Built(supervisor, model, tools)`, whose `run(prompt)` returns the agent's last message.
+`model` takes a request as `chat` builds it, and returns text or a list of uses. A tool's
+`RuntimeError` is shown to the model, in whatever way the framework has for that.
 """
 
 import subprocess

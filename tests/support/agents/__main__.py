@@ -24,7 +24,9 @@ def play(module, job):
     os.chdir(job["cwd"])
     signal.alarm(120)
     supervisor = agents.attach()
-    return module.run(supervisor, functools.partial(ask, job["url"]), [bash]) if job["url"] else ""
+    if not job["url"]:
+        return ""
+    return module.Built(supervisor, functools.partial(ask, job["url"]), [bash]).run("go")
 
 
 for line in sys.stdin:

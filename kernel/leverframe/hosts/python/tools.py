@@ -9,7 +9,7 @@ import os.path
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from leverframe.core.errors import BadRequestError, LeverframeError
@@ -72,6 +72,13 @@ class Shape(ToolShape):
 
     commands: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
+    within: str = ""
+    """The sole argument, if it is an object that holds all the others."""
+
+    def problem(self, original: ToolCall, patched: ToolCall) -> str | None:
+        if self.within and len(patched.args) > 1:
+            return f"its arguments are inside `{self.within}`, so patch that"
+        return ToolShape.problem(self, original, patched)
 
     def require_target(self, call: ToolCall) -> None:
         if self.kind == "shell" and not self.commands and any(strings(call.args)):
@@ -81,6 +88,8 @@ class Shape(ToolShape):
             )
 
     def _targets(self, args: Mapping[str, Any], cwd: str) -> tuple[str, tuple[str, ...]]:
+        if self.within:
+            args = inner if isinstance(inner := args.get(self.within), dict) else {}
         lines = [_shell_text(key, args.get(key)) for key in self.commands]
         named = [path for key in self.paths for path in strings(args.get(key))]
         if self.kind == "search" and not named:
@@ -99,6 +108,10 @@ def _shell_text(key: str, value: object) -> str:
 
 
 def shape_of(name: str, args: Mapping[str, Any], declared: Tool | None = None) -> Shape:
+    match [*args.items()]:
+        case [(key, dict() as inner)] if not (_is_command(key) or _is_path(key)):
+            if not (shape := shape_of(name, inner, declared)).within:
+                return replace(shape, within=key)
     # Editors in Anthropic's style read, create or edit, as their `command` says.
     verb = args.get("command")
     return _shape(name, tuple(args), verb if verb in ("view", "create") else "", declared)

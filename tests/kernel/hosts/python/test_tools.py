@@ -23,6 +23,7 @@ def neutral(name, args, declared=None):
         ("run_command", {"line": "ls"}, "ls"),
         ("bash", {"command": "ls", "cleanup_command": "rm x"}, "ls\nrm x"),
         ("mcp__box__exec", {"command": "ls"}, "ls"),
+        ("run", {"request": {"command": "ls"}}, "ls"),
         ("bash", {"restart": True}, ""),
     ],
 )

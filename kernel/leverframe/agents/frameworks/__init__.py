@@ -1,0 +1,1 @@
+"""One module for each framework. Only those modules import it."""
