@@ -115,6 +115,60 @@ class Gemini(Dialect):
         return {"llmContent": f"Output: {text}\nProcess Group PGID: 7", "returnDisplay": text}
 
 
+class Pi(Dialect):
+    """It has no tool for the web."""
+
+    events = ("tool_call", "tool_result")
+
+    def shell(self, command, folder=""):
+        return "bash", {"command": f"cd {folder} && {command}" if folder else command}
+
+    def read(self, path):
+        return "read", {"path": path}
+
+    def write(self, path, content):
+        return "write", {"path": path, "content": content}
+
+    def edit(self, path, old, new):
+        return "edit", {"path": path, "edits": [{"oldText": old, "newText": new}]}
+
+    def search(self, pattern, path):
+        return "grep", {"pattern": pattern, "path": path}
+
+    def fetch(self, url):
+        return self.shell(f"curl {shlex.quote(url)}")
+
+    def result(self, tool, arguments, text):
+        content = [{"type": "text", "text": text}]
+        return self._body(self.events[1], tool, arguments, result={"content": content})
+
+
+class OpenCode(Dialect):
+    events = ("tool.execute.before", "tool.execute.after")
+
+    def shell(self, command, folder=""):
+        return "bash", {"command": command, **({"workdir": folder} if folder else {})}
+
+    def read(self, path):
+        return "read", {"filePath": path}
+
+    def write(self, path, content):
+        return "write", {"filePath": path, "content": content}
+
+    def edit(self, path, old, new):
+        return "edit", {"filePath": path, "oldString": old, "newString": new}
+
+    def search(self, pattern, path):
+        return "grep", {"pattern": pattern, "path": path}
+
+    def fetch(self, url):
+        return "webfetch", {"url": url}
+
+    def result(self, tool, arguments, text):
+        result = {"output": text, "metadata": {"output": text, "exit": 0}}
+        return self._body(self.events[1], tool, arguments, result=result)
+
+
 class Python(Dialect):
     """Tools as an author might name them, with nothing declared."""
 
@@ -160,4 +214,11 @@ def _word(path):
     return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)
 
 
-DIALECTS = {"claude": Claude, "codex": Codex, "gemini": Gemini, "python": Python}
+DIALECTS = {
+    "claude": Claude,
+    "codex": Codex,
+    "gemini": Gemini,
+    "pi": Pi,
+    "opencode": OpenCode,
+    "python": Python,
+}
