@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import Future
 from typing import Any, Protocol, TypeVar
 
-from leverframe.client.control import Control, Subscription, UnreachableError
+from leverframe.client.control import Control, Subscription
 from leverframe.core.records import Record
 
 T = TypeVar("T")
@@ -31,10 +31,7 @@ class KernelSource:
         self._attends = attends
 
     async def call(self, command: str, /, **arguments: object) -> Any:
-        try:
-            return await on_thread(lambda: self._control.call(command, **arguments))
-        except (OSError, ValueError) as error:
-            raise UnreachableError(f"The kernel's answer was cut short: {error}.") from None
+        return await on_thread(lambda: self._control.call(command, **arguments))
 
     async def follow(self, after: int) -> AsyncGenerator[list[Record], None]:
         # When this is full the reader waits, and the kernel keeps its place in the journal.

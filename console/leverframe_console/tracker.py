@@ -19,6 +19,7 @@ _BATCH_PAUSE_S = 0.1
 _STATUS_PAUSE_S = 0.3
 _IDLE_S = 1
 _RETRY_S = 0.3
+_SILENT_S = 1.5
 _RATE_OVER_S = 5
 
 
@@ -49,6 +50,7 @@ class Tracker:
         """Ask for the status now. Of two answers that cross, the later question's stands."""
         self._asked += 1
         number, view = self._asked, self._view
+        doubt = asyncio.get_running_loop().call_later(_SILENT_S, self._show_silence, number)
         try:
             status = await self._source.call("status", session=view.scope)
         except UnreachableError as error:
@@ -63,6 +65,8 @@ class Tracker:
                 return
             self._answered, view.offline = number, ""
             view.update(status)
+        finally:
+            doubt.cancel()
         while self._arrivals and self._arrivals[0][0] < time.monotonic() - _RATE_OVER_S:
             self._arrivals.popleft()
         view.events_per_s = sum(count for _, count in self._arrivals) / _RATE_OVER_S
@@ -76,6 +80,12 @@ class Tracker:
     def want_older(self) -> None:
         """Search one step further back."""
         self._wanted_older.set()
+
+    def _show_silence(self, number: int) -> None:
+        """A frozen kernel keeps its connections, so nothing else would show that it is gone."""
+        if number > self._answered:
+            self._view.offline = "The kernel does not answer."
+            self._on_status()
 
     async def _follow(self) -> None:
         while True:

@@ -8,6 +8,7 @@ from textual import _wait
 
 from leverframe.server.control_door import ControlHandler
 from leverframe.server.http import serving
+from leverframe.server.room import Room
 from leverframe_console import tracker
 from leverframe_console.actions import desk
 from leverframe_console.app import Console
@@ -36,7 +37,7 @@ async def served(bench):
     await bench.event("UserPromptSubmit", prompt="go")
     with contextlib.chdir(bench.home.state):
         listener = socket.create_server(bench.home.control_socket.name, family=socket.AF_UNIX)
-    async with serving(listener, ControlHandler(bench.kernel)):
+    async with serving(listener, ControlHandler(bench.kernel), Room()):
         yield bench
 
 

@@ -137,6 +137,7 @@ STATUS = {
     "started": NOW - 900,
     "now": NOW,
     "journal_error": "",
+    "unread": "",
     "last_record": 8,
     "sessions": [
         _session("9f2c41d0", "shop", "fix/login", "running", "", 412, 3, 2),

@@ -29,9 +29,11 @@ class Bench:
         self.settings = ""
         self._stack = contextlib.AsyncExitStack()
 
+    def clock(self):
+        return Clock(wall=lambda: self.now, steady=lambda: self.now)
+
     async def __aenter__(self):
-        clock = Clock(wall=lambda: self.now, steady=lambda: self.now)
-        self.kernel = await self._stack.enter_async_context(Kernel.open(self.home, clock))
+        self.kernel = await self._stack.enter_async_context(Kernel.open(self.home, self.clock()))
         self.controls = Controls(self.kernel)
         return self
 

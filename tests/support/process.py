@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+from leverframe.client.control import Control, UnreachableError
 from leverframe.client.door import HookDoor
 from tests.support.payloads import Reply
 
@@ -42,6 +43,14 @@ def send(home, payload):
     status, body = post(home, json.dumps(payload).encode(), payload["hook_event_name"])
     assert status == 200, body
     return Reply(json.loads(body))
+
+
+def is_stopped(home):
+    try:
+        Control(home).call("ping")
+    except UnreachableError as error:
+        return "not running" in str(error)
+    return False
 
 
 def wait_for(condition, timeout_s=30):

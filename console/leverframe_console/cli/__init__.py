@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from leverframe.client.files import in_words
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe_console.cli.output import complain
@@ -25,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (LeverframeError, OSError) as error:
-        complain(str(error))
+        complain(in_words(error))
         return 1
     except KeyboardInterrupt:
         return 130

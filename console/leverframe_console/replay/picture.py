@@ -69,6 +69,7 @@ def picture(
         started=saved.started,
         now=now,
         journal_error="",
+        unread="",
         last_record=past.id,
         sessions=[_session(saved, past, window, [events[each["id"]] for each in requests])],
         phases=[

@@ -102,5 +102,7 @@ class StatusLine(Lines):
             yield view.playhead.problem
         if status["journal_error"]:
             yield f"Calls are refused: the journal cannot be written ({status['journal_error']})."
+        if status["unread"]:
+            yield status["unread"]
         if status["unprotected"]:
             yield f"Mandatory: {'; '.join(status['unprotected'])}."

@@ -59,7 +59,8 @@ class Lineup:
         locked = {hook.plugin for hook in kernel.roster.hooks if kernel.roster.lock_on(hook)}
         usual = {name for name in found if self._defaults and found[name].manifest.on_by_default}
         kept = named | locked | usual
-        kernel.roster = Roster((found[name] for name in found if name in kept), locks)
+        chosen = (found[name] for name in found if name in kept)
+        kernel.roster = Roster(chosen, locks, kernel.roster.unread)
         for name in named & found.keys():
             if not found[name].manifest.on_by_default:
                 kernel.switchboard.flip(Switch(Target(name), "on"))
@@ -81,7 +82,8 @@ class Lineup:
         self._runner.adopt(name, function)
         settings = manifest.settings_from(_ARGUMENTS, {})
         plugin = Plugin(manifest, Path.cwd(), "user", settings, self._runner, "", None)
-        kernel.roster = Roster([*kernel.roster.plugins.values(), plugin], kernel.roster.locks)
+        old = kernel.roster
+        kernel.roster = Roster([*old.plugins.values(), plugin], old.locks, old.unread)
 
     def _name_for(self, function: Callable[..., Any]) -> str:
         name = getattr(function, "__name__", "")

@@ -13,10 +13,15 @@ from leverframe.core.errors import LeverframeError, UnconfirmedError
 from leverframe.core.records import Record
 
 _MAX_SOCKET_PATH = 100
+_STOPPED = "The kernel stopped before it answered. Try again."
 
 
 class UnreachableError(LeverframeError):
     """No kernel answers."""
+
+
+class SilentError(UnreachableError):
+    """A kernel has the socket, but says nothing."""
 
 
 class Control:
@@ -29,7 +34,10 @@ class Control:
     def call(self, command: str, /, **arguments: object) -> Any:
         """Run a method of `leverframe.engine.controls.Controls` in the kernel."""
         with self._request(f"/commands/{command}", arguments) as (_, reply):
-            return json.load(reply)
+            try:
+                return json.load(reply)
+            except (OSError, ValueError):
+                raise UnreachableError(_STOPPED) from None
 
     @contextlib.contextmanager
     def follow(self, after: int, *, console: bool = False) -> Iterator["Subscription"]:
@@ -55,10 +63,14 @@ class Control:
                 raise UnreachableError(
                     "The kernel is not running. Start it with `leverframe start`."
                 ) from None
+            except (TimeoutError, BlockingIOError):
+                raise SilentError(
+                    "The kernel does not answer. `leverframe start` replaces one that is frozen."
+                ) from None
             except OSError as error:
                 raise UnreachableError(f"The kernel did not answer: {error}.") from None
             if not status:
-                raise UnreachableError("The kernel stopped before it answered. Try again.")
+                raise UnreachableError(_STOPPED)
             if status != b"200":
                 refusal = UnconfirmedError if status == b"428" else LeverframeError
                 raise refusal(reply.read().decode())

@@ -1,8 +1,11 @@
-"""Writing a file so that a reader sees all of it or none of it."""
+"""Writing a file so that a reader sees all of it or none of it, and saying why that failed."""
 
 import contextlib
+import errno
 import os
 from pathlib import Path
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def write_atomically(path: Path, data: bytes, *, replace: bool = True) -> None:
@@ -23,5 +26,16 @@ def write_atomically(path: Path, data: bytes, *, replace: bool = True) -> None:
         else:
             with contextlib.suppress(FileExistsError):
                 os.link(draft, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def in_words(error: Exception, place: str | Path = "") -> str:
+    """The message, with the way out of a full disk. `place` is for an error that names no file."""
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        where = f" to {named}" if (named := error.filename or place) else ""
+        return f"Cannot write{where}: {error.strerror}. Make room on its disk and try again."
+    return str(error)

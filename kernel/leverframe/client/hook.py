@@ -13,6 +13,8 @@ import sys
 # Shorter than any host's timeout, because hosts let the call through when theirs runs out.
 TIMEOUT_S = 880
 OUTDATED = b"426"
+# Together, longer than the parent takes to replace a kernel that hangs.
+_QUIET_S, _PULSE_S = 2, 12
 
 
 def installed() -> str:
@@ -45,13 +47,13 @@ def relay(state: str, config: str, host: str, event: str, mode: str, *hints: str
 
 def post(state: str, head: str, body: bytes, timeout_s: int = TIMEOUT_S) -> tuple[bytes, bytes]:
     link = _socket.socket(_socket.AF_UNIX)
-    link.settimeout(timeout_s)
+    link.settimeout(min(timeout_s, _PULSE_S))
     response = b""
     try:
         posix.chdir(state)  # A socket's address is too short for some folders' paths.
         link.connect("hook.sock")
         link.sendall(head.encode() + b"\r\n" + body)
-        while chunk := link.recv(1 << 20):
+        while chunk := _receive(link, state, timeout_s):
             response += chunk
     except OSError as error:
         return b"", f"Its kernel is not answering ({error.strerror or error}).".encode()
@@ -61,6 +63,18 @@ def post(state: str, head: str, body: bytes, timeout_s: int = TIMEOUT_S) -> tupl
     if b"\r\nContent-Length: %d\r\n" % len(reply) not in headers + b"\r\n":
         return b"", b"Its kernel stopped before it answered."
     return headers[9:12], reply
+
+
+def _receive(link: _socket.socket, state: str, timeout_s: int) -> bytes:
+    """A call may be held for long, but only by a kernel that still answers others."""
+    link.settimeout(_QUIET_S)
+    for _ in range(timeout_s // _QUIET_S):
+        try:
+            return link.recv(1 << 20)
+        except TimeoutError:
+            if timeout_s > _PULSE_S and not post(state, "GET / HTTP/1.0\r\n", b"", _PULSE_S)[0]:
+                break
+    raise TimeoutError("it seems frozen; `leverframe start` replaces it")
 
 
 def _start(state: str, config: str) -> bytes:

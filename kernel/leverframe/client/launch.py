@@ -11,12 +11,14 @@ import time
 from pathlib import Path
 
 from leverframe.client import hook, variables
-from leverframe.client.control import Control, UnreachableError
-from leverframe.client.files import write_atomically
+from leverframe.client.control import Control, SilentError, UnreachableError
+from leverframe.client.files import in_words, write_atomically
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 
 PATIENCE_S = 25
+"""Longer than the parent gives a kernel to start, or to beat again."""
+_TO_STOP_S = 5
 # An agent's session may be what starts the kernel, which outlives it and must not keep its keys.
 _INHERITED = ("HOME", "LANG", "LOGNAME", "PATH", "PYTHONPATH", "SHELL", "TMPDIR", "TZ", "USER")
 _INHERITED_FAMILIES = ("LC_", "XDG_", "LD_LIBRARY_PATH", "DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
@@ -29,34 +31,38 @@ def start(home: Home, take_over: bool = True) -> int:
     """
     if take_over or not home.launcher.exists():
         write_launcher(home)
-    deadline = time.monotonic() + PATIENCE_S
+    _signal(_parent_pid(home), signal.SIGCONT)
+    deadline = time.monotonic() + 2 * PATIENCE_S
     while time.monotonic() < deadline:
         try:
             kernel = Control(home, PATIENCE_S).call("ping")
+            if kernel["installed"] == hook.installed() or not take_over:
+                variables.supply(home)
+                return int(kernel["pid"])
+            stop(home)
+        except SilentError:
+            stop(home)
         except UnreachableError:
             _spawn(home)
-            continue
-        if kernel["installed"] == hook.installed() or not take_over:
-            variables.supply(home)
-            return int(kernel["pid"])
-        stop(home)
-    raise LeverframeError(f"The kernel did not answer in {PATIENCE_S} s. See {home.log}.")
+    raise LeverframeError(
+        f"The kernel does not answer. See {home.log}, or run `leverframe stop` and try again."
+    )
 
 
 def stop(home: Home) -> bool:
     """Stop the kernel, even a frozen one, and wait. Returns whether one was running."""
-    pid = _parent_pid(home)
-    if pid is None:
+    parent = _parent_pid(home)
+    if parent is None:
         return False
-    deadline = time.monotonic() + PATIENCE_S
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGTERM)
-        os.kill(pid, signal.SIGCONT)
-    while _parent_pid(home) == pid:
-        if time.monotonic() > deadline:
-            raise LeverframeError(f"The kernel's parent, process {pid}, did not stop.")
-        time.sleep(0.01)
-    return True
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        _signal(parent, number)
+        _signal(parent, signal.SIGCONT)
+        deadline = time.monotonic() + _TO_STOP_S
+        while time.monotonic() < deadline:
+            if _parent_pid(home) != parent:
+                return True
+            time.sleep(0.01)
+    raise LeverframeError(f"The kernel does not stop. End the process that holds {home.lock}.")
 
 
 def write_launcher(home: Home) -> None:
@@ -100,25 +106,32 @@ def _spawn(home: Home) -> None:
         )
 
 
+def _signal(parent: int | None, number: int) -> None:
+    """To the parent's group, which a kernel is in even once the parent has gone."""
+    if parent:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(parent, number)
+
+
 def _parent_pid(home: Home) -> int | None:
     """The lock, not the number in it, says whether a kernel runs."""
     try:
-        with home.lock.open() as lock:
-            while True:
+        with home.lock.open("rb", buffering=0) as lock:
+            for _ in range(100):
                 try:
                     fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    if pid := lock.read():
-                        return int(pid)
-                    time.sleep(0.01)
-                else:
                     return None
+                except BlockingIOError:
+                    if (pid := os.pread(lock.fileno(), 16, 0).strip()).isdigit():
+                        return int(pid)
+                time.sleep(0.01)
     except FileNotFoundError:
         return None
+    return 0  # A kernel runs, but its number has been overwritten.
 
 
 if __name__ == "__main__":
     try:
         start(Home(Path(sys.argv[1]), Path(sys.argv[2])))
     except (LeverframeError, OSError) as error:
-        sys.exit(str(error))
+        sys.exit(in_words(error))

@@ -138,6 +138,8 @@ class Status(TypedDict):
     started: float
     now: float
     journal_error: str
+    unread: str
+    """What is wrong with settings that have never been good. Calls are refused meanwhile."""
     last_record: int
     sessions: list[SessionStatus]
     phases: list[PhaseStatus]

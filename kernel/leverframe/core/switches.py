@@ -85,6 +85,10 @@ class Switches:
         kept = (old for old in self.flipped if old.live(now) and not switch.replaces(old))
         return Switches((*kept, switch))
 
+    def shifted(self, seconds: float) -> "Switches":
+        moved = (replace(each, until=each.until and each.until + seconds) for each in self.flipped)
+        return Switches(tuple(moved))
+
     def view(self, now: float, session: str = "", started: float | None = None) -> "Board":
         """The switches that hold for one session, or for a new one if none is named."""
         return Board(

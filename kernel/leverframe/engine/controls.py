@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from leverframe.client import hook as hook_client
 from leverframe.core.approvals import Fate
 from leverframe.core.breaker import Breaker
 from leverframe.core.errors import LeverframeError, UnconfirmedError
@@ -18,6 +17,7 @@ from leverframe.core.query import Query
 from leverframe.core.records import Detail, Found, RecordKind
 from leverframe.core.status import Status
 from leverframe.core.switches import Mode, Switch
+from leverframe.engine import code
 from leverframe.engine.kernel import Kernel
 from leverframe.engine.presence import state_of
 from leverframe.engine.rehearsal import rehearse_beside
@@ -25,9 +25,6 @@ from leverframe.engine.sessions import LiveSession
 from leverframe.engine.status import describe_grant, snapshot
 from leverframe.engine.switchboard import checked_target
 from leverframe.journal.reader import Reader
-
-INSTALLED = hook_client.installed()
-"""Identifies the code that this process started with."""
 
 _BREAKER_STEPS: dict[str, tuple[Callable[[Breaker], None], str]] = {
     "try": (Breaker.try_now, "gets a trial on its next call"),
@@ -46,7 +43,7 @@ class Controls:
         self._kernel = kernel
 
     async def ping(self) -> dict[str, object]:
-        return {"pid": os.getpid(), "installed": INSTALLED}
+        return {"pid": os.getpid(), "installed": code.installed()}
 
     async def status(self, session: str = "") -> Status:
         kernel = self._kernel
@@ -98,7 +95,7 @@ class Controls:
                 "A share is for enabling a plugin or a hook, and names no session."
             )
         state = kernel.sessions.named(session).state if session else None
-        until = for_s and kernel.clock.wall() + for_s
+        until = for_s and kernel.timekeeper.now() + for_s
         switch = Switch(target, mode, state.id if state else "", until, share=share)
         kernel.switchboard.operate(switch, kernel.roster, confirmed)
 

@@ -25,6 +25,7 @@ from leverframe.engine.driver import call_hook
 from leverframe.engine.memories import memory_write
 from leverframe.engine.roster import Plan
 from leverframe.engine.sessions import LiveSession
+from leverframe.journal.recovery import way_out
 
 if TYPE_CHECKING:
     from leverframe.engine.kernel import Kernel
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 # A hold ends this long before the host would give up by itself.
 _MARGIN_S = 30
 _WITHDRAWN = Stance("deny", KERNEL, "The host stopped waiting for the answer.", "withdrawn")
+# What a fault of the kernel's own refuses. Not a change of settings: `disconnect` is one.
+_GATED = {name for name in PHASES if PHASES[name].refusal in ("deny", "abort")} - {"config.change"}
 _RAISED = {name: [PHASES[each] for each in phases_raised(name)] for name in PHASES}
 _DECIDING = {name: [each for each in _RAISED[name] if each.deciding] for name in PHASES}
 _OBSERVED = {name: [each for each in _RAISED[name] if not each.deciding] for name in PHASES}
@@ -76,7 +79,7 @@ class Dispatch:
         self._observe_rest()
         ruling = self._ruling(stance)
         body = await self._commit(stance, ruling)
-        if self.id is None and self._phase.refusal in ("deny", "abort"):
+        if self.id is None and self._phase.name in _GATED:
             return self._refuse_unrecorded(body)
         return ruling, body
 
@@ -91,6 +94,8 @@ class Dispatch:
             # What has already run still passes through its hooks, redaction above all.
             refuses = self._phase.refusal not in (None, "withhold")
             outcome.stopped = refuses or self._phase.forces_turn
+        if self.roster.unread and self._phase.name in _GATED:
+            outcome.stop(Stance("deny", KERNEL, self.roster.unread, "unread-settings", "high"))
         for phase in _DECIDING[self._phase.name]:
             if event := event_for(phase.name, outcome, memory_write):
                 started, reached = time.perf_counter(), not (outcome.stopped and self.timings)
@@ -205,10 +210,11 @@ class Dispatch:
         if self.outcome.delivered:
             self._session.undeliver(self.outcome.delivered)
             self.outcome.delivered = None
+        error = self._kernel.journal.error
         reason = (
-            f"Its journal cannot be written ({self._kernel.journal.error}), and nothing runs "
-            f"unrecorded. It recovers by itself once {self._kernel.home.state} is writable and "
-            f"has room. To work without it: `leverframe disconnect {self.arrival.host}`."
+            f"Its journal cannot be written ({error}), and nothing runs unrecorded. "
+            f"{way_out(error, self._kernel.home)} It then recovers by itself. "
+            f"To work without it: `leverframe disconnect {self.arrival.host}`."
         )
         ruling = self._ruling(self._session.abort or Stance("deny", KERNEL, reason))
         return ruling, body | {"applied": ruling.verdict}

@@ -1,6 +1,7 @@
 """`ctx.facts`: questions about the disk, within a plugin's permissions, noted for the journal."""
 
 import codecs
+import errno
 import glob
 import itertools
 import os
@@ -123,13 +124,22 @@ def _read(path: str) -> str | None:
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_TEXT_BYTES)
-    except OSError:
+    except OSError as error:
+        _raise_if_exhausted(error)
         return None
     text = data.decode("utf-16" if data[:2] in _UTF_16_MARKS else "utf-8-sig", errors="replace")
     return None if "\0" in text else text
 
 
+def _raise_if_exhausted(error: OSError) -> None:
+    """A gate must not take a kernel that can open nothing for a disk with nothing on it."""
+    if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+        raise error
+
+
 def _glob(pattern: str) -> tuple[str, ...]:
+    # `glob` hides every error, so this one has to show beforehand.
+    os.close(os.open(os.devnull, os.O_RDONLY))
     matches = list(itertools.islice(_matches(pattern, itertools.count()), MAX_MATCHES + 1))
     if len(matches) > MAX_MATCHES:
         raise OverflowError(f"{pattern} matches more than {MAX_MATCHES:,} paths")
@@ -143,7 +153,7 @@ def _matches(pattern: str, visits: Iterator[int]) -> Iterator[str]:
         yield from glob.iglob(pattern)
         return
     for top in glob.iglob(f"{head}/"):
-        for folder, below, _ in os.walk(top):
+        for folder, below, _ in os.walk(top, onerror=_raise_if_exhausted):
             if next(visits) > MAX_MATCHES:
                 raise OverflowError(f"{pattern} searches more than {MAX_MATCHES:,} folders")
             below[:] = [name for name in below if not name.startswith(".")]

@@ -1,7 +1,7 @@
 """The grants in force."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from leverframe.core.errors import LeverframeError
@@ -73,6 +73,10 @@ class Grants:
             raise LeverframeError(f"There is no grant `{id}`. `leverframe grants` lists them.")
         self._keep([each for each in self._grants if each is not grant])
         return grant
+
+    def shift(self, seconds: float) -> None:
+        """Move the time at which each was issued."""
+        self._keep([replace(each, time=each.time + seconds) for each in self._grants])
 
     def end_session(self, session: str) -> None:
         self._keep(

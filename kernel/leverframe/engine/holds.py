@@ -44,7 +44,8 @@ class Holds:
     async def hold(self, approval: Approval, seconds: float) -> Fate:
         self._waiting[approval.id] = (approval, settled := asyncio.Event())
         try:
-            if self._consoles:
+            # Others may have filled the queue while this request was being journalled.
+            if self._consoles and len(self._waiting) <= MAX_PENDING:
                 await asyncio.wait_for(settled.wait(), seconds)
             fate = Fate.UNATTENDED
         except TimeoutError:

@@ -14,6 +14,7 @@ from leverframe.engine.kernel import Kernel
 from leverframe.hosts.known import ADAPTERS
 
 MAX_SESSION_ID = 256
+MAX_VALUES = 1_000_000
 
 
 async def answer(kernel: Kernel, host: str, body: bytes, hints: Mapping[str, str]) -> bytes:
@@ -42,6 +43,8 @@ async def answer(kernel: Kernel, host: str, body: bytes, hints: Mapping[str, str
 def parse(body: bytes) -> Mapping[str, Any]:
     if not body or body.isspace():
         raise BadRequestError("the request is empty")
+    if len(body) > MAX_VALUES and _has_too_many_values(body):
+        raise BadRequestError(f"the request holds more than {MAX_VALUES:,} JSON values")
     try:
         payload = freeze(json.loads(body))
     except json.JSONDecodeError as error:
@@ -56,6 +59,19 @@ def parse(body: bytes) -> Mapping[str, Any]:
     if not isinstance(payload, dict):
         raise BadRequestError("the request is not a JSON object")
     return payload
+
+
+def _has_too_many_values(body: bytes) -> bool:
+    """Counted beforehand, because a tiny value takes up to a hundred times its size once parsed."""
+
+    def count(text: bytes) -> int:
+        return sum(map(text.count, b",[{"))
+
+    if count(body) <= MAX_VALUES:
+        return False
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    pieces = unescaped.split(b'"', 4 * MAX_VALUES)
+    return len(pieces) > 4 * MAX_VALUES or count(b"".join(pieces[::2])) > MAX_VALUES
 
 
 def checked(arrival: Arrival, kernel: Kernel) -> Arrival:

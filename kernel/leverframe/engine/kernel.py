@@ -10,7 +10,9 @@ from leverframe.config.settings import Settings
 from leverframe.core.approvals import Fate
 from leverframe.core.arrival import Arrival
 from leverframe.core.breaker import Limits
+from leverframe.core.errors import BadRequestError
 from leverframe.core.outcome import Stance
+from leverframe.core.phases import PHASES
 from leverframe.core.records import Detail, RecordKind
 from leverframe.core.ruling import Ruling
 from leverframe.core.secrets import Detector
@@ -26,8 +28,9 @@ from leverframe.engine.loader import Loader
 from leverframe.engine.past_settings import note_settings
 from leverframe.engine.recorder import Recorder
 from leverframe.engine.roster import Roster
-from leverframe.engine.sessions import LiveSession, Sessions
+from leverframe.engine.sessions import MAX_CALLS, LiveSession, Sessions
 from leverframe.engine.switchboard import Switchboard
+from leverframe.engine.timekeeper import Timekeeper
 from leverframe.journal import recovery
 from leverframe.journal.artifacts import Artifacts
 from leverframe.journal.writer import Journal
@@ -56,19 +59,24 @@ class Kernel:
         self.breakers = Breakers(journal, self.recorder, self.switchboard, clock)
         self.holds = Holds(self.recorder)
         self.grants = Grants(journal, clock)
+        self.timekeeper = Timekeeper(self)
         self.aftermath = Aftermath(self)
         self.installer = Installer(self)
         self.reloaded = asyncio.Event()
         self._reloading = asyncio.Lock()
+        self._journal_files: list[int] = []
 
     @classmethod
     @contextlib.asynccontextmanager
     async def open(cls, home: Home, clock: Clock = _SYSTEM_CLOCK) -> AsyncIterator["Kernel"]:
         home.prepare()
-        db, damaged = recovery.open_sound(home)
         detector = Detector(home.secret("fingerprint-key").encode())
-        kernel = cls(home, Journal(db, Artifacts(home.artifacts), detector), clock)
+        kernel, damaged = recovery.open_sound(
+            home, lambda db: cls(home, Journal(db, Artifacts(home.artifacts), detector), clock)
+        )
+        kernel._journal_files = recovery.files_of(home)
         try:
+            kernel.timekeeper.now()
             if damaged:
                 kernel.recorder.alert("journal-damaged", damaged)
             await kernel.reload()
@@ -100,13 +108,18 @@ class Kernel:
     async def decide(self, arrival: Arrival) -> Ruling:
         """Run the event's hooks. The decision is in the journal by the time this returns."""
         try:
-            live = self.sessions.enter(arrival, self.clock.wall())
+            live = self.sessions.enter(arrival, self.timekeeper.now())
         except sqlite3.Error as error:
             self.journal.examine(error)
             raise
+        if live.calls >= MAX_CALLS and PHASES[arrival.phase].refusal == "deny":
+            raise BadRequestError(
+                f"{MAX_CALLS} calls of its session are waiting already, which is the limit"
+            )
         if arrival.phase in ("session.start", "session.end"):
             self.grants.end_session(arrival.session)
         live.users += 1
+        live.calls += 1
         try:
             dispatch = Dispatch(self, live, arrival)
             ruling, body = await dispatch.run()
@@ -114,6 +127,7 @@ class Kernel:
             return ruling
         finally:
             live.users -= 1
+            live.calls -= 1
 
     async def commit(
         self, scene: Scene, kind: RecordKind, body: Mapping[str, object], detail: Detail | None
@@ -131,8 +145,14 @@ class Kernel:
         return await self.journal.write(entry)
 
     def mend_journal(self) -> None:
-        if text := recovery.mend(self.home, self.journal):
+        if text := recovery.mend(self.home, self.journal, self._journal_files):
+            self._journal_files = recovery.files_of(self.home)
             self.recorder.alert("journal-damaged", text)
+        elif error := self.journal.error:
+            # Its record is also the write that shows when the journal works again.
+            self.recorder.clear("journal-failed")
+            text = f"The journal could not be written ({error}), and calls were refused meanwhile."
+            self.recorder.alert("journal-failed", text)
 
     def abort(self, live: LiveSession, stance: Stance) -> None:
         """Latch an abort, and end the wait of every call that the session has on hold."""

@@ -1,7 +1,8 @@
 """Reading `config.toml`, the admin policy and the plugins.
 
 The last texts that were good together are kept in the journal, so a broken edit changes nothing,
-even across a restart.
+even across a restart. A kernel that starts without any such texts does not know the user's gates,
+and refuses what they might have refused.
 """
 
 import contextlib
@@ -62,6 +63,8 @@ class Loader:
         self._given: tuple[Settings, Document] | None = None
         self._policy: Policy | None = None
         """`None` while it is broken and has never been good."""
+        self._unread = {SETTINGS_ALERT, POLICY_ALERT}
+        """The alerts of the files that this kernel has had no good version of."""
 
     def give(self, settings: Settings, source: Document) -> None:
         """Use these in place of `config.toml`. A mistake then raises, naming `source`."""
@@ -73,9 +76,14 @@ class Loader:
 
     async def load(self, current: Roster) -> tuple[Settings, Roster]:
         """Plugins whose files are unchanged keep their code. Every problem becomes an alert."""
-        self._policy = policy_in_force(self._home, self._journal, self._recorder)
+        self._policy = policy_in_force(
+            self._home, self._journal, self._recorder, starting=POLICY_ALERT in self._unread
+        )
+        if self._policy:
+            self._unread.discard(POLICY_ALERT)
         self.shelved, self._once_installed = read_shelf(self.shelf, self._journal)
         settings, wanted = self._last_good()
+        unread = " ".join(self._recorder.alerts[key]["text"] for key in sorted(self._unread))
         self.built_in = {each.manifest.name: each.folder for each in wanted if not each.shelved}
         linked = (each.installation for each in self.shelved if each.installation)
         self.housing.limits = settings.workers
@@ -90,7 +98,7 @@ class Loader:
                 self._recorder.alert(f"load:{name}", " ".join(problems))
         for key in stale:
             self._recorder.clear(key)
-        return settings, Roster(plugins, self.policy.locks)
+        return settings, Roster(plugins, self.policy.locks, unread)
 
     def _last_good(self) -> tuple[Settings, list[_Wanted]]:
         if self._given:
@@ -114,17 +122,22 @@ class Loader:
         else:
             self._recorder.clear(SETTINGS_ALERT)
             self._journal.save("last-good", texts)
+            self._unread.discard(SETTINGS_ALERT)
             return result
 
         saved = self._journal.saved("last-good")
-        if saved is not None:
+        # Having had no file is a good version only for the kernel that ran without one.
+        if saved is not None and (saved or SETTINGS_ALERT not in self._unread):
             with contextlib.suppress(LeverframeError):
                 result = self._read(lambda path: Document(path, saved.get(str(path), "")))
                 self._recorder.alert(
                     SETTINGS_ALERT, f"{problem} The last good settings are in use."
                 )
+                self._unread.discard(SETTINGS_ALERT)
                 return result
-        self._recorder.alert(SETTINGS_ALERT, f"{problem} The default settings are in use.")
+        self._unread.add(SETTINGS_ALERT)
+        meanwhile = f"Calls are refused until {self._home.config} is fixed or removed."
+        self._recorder.alert(SETTINGS_ALERT, f"{problem} {meanwhile}")
         return self._read(lambda path: Document(path, ""))
 
     def _read(self, fetch: Callable[[Path], Document]) -> tuple[Settings, list[_Wanted]]:

@@ -14,13 +14,16 @@ POLICY_ALERT = "settings:policy"
 _SAVED = "last-good-policy"
 
 
-def policy_in_force(home: Home, journal: Journal, recorder: Recorder) -> Policy | None:
+def policy_in_force(
+    home: Home, journal: Journal, recorder: Recorder, *, starting: bool
+) -> Policy | None:
     """`None` if it is broken and has never been good."""
     try:
         policy = Policy.read(home)
     except LeverframeError as error:
         last_good = _restored(journal.saved(_SAVED) or {})
-        meanwhile = "The last good policy holds" if last_good else "Only bundled plugins run"
+        without = "Calls are refused" if starting else "Only bundled plugins run"
+        meanwhile = "The last good policy holds" if last_good else without
         recorder.alert(POLICY_ALERT, f"{error} {meanwhile} until it is fixed.")
         return last_good
     recorder.clear(POLICY_ALERT)

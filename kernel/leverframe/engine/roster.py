@@ -48,7 +48,11 @@ class Plan(NamedTuple):
 class Roster:
     """Immutable, so a dispatch finishes with the hooks that it began with."""
 
-    def __init__(self, plugins: Iterable[Plugin] = (), locks: tuple[Switch, ...] = ()) -> None:
+    def __init__(
+        self, plugins: Iterable[Plugin] = (), locks: tuple[Switch, ...] = (), unread: str = ""
+    ) -> None:
+        self.unread = unread
+        """Why nobody knows which hooks belong here, if that is so. Gated events are refused."""
         self.locks = locks
         self.plugins = {plugin.manifest.name: plugin for plugin in plugins}
         declared = (

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from leverframe.core.arrival import Arrival
+from leverframe.core.errors import BadRequestError
 from leverframe.core.history import LENGTH, History
 from leverframe.core.session import Session
 from leverframe.engine.git import worktree_root
@@ -17,6 +18,9 @@ from leverframe.engine.store import SessionValues
 from leverframe.journal.writer import Journal
 
 IN_MEMORY = 500
+MAX_IN_MEMORY = 5000
+"""More than `IN_MEMORY` stay only while they are in use, or cannot be saved."""
+MAX_CALLS = 500
 AT_START = 30
 COUNTS_SAVED_WITHIN_S = 1
 _BETWEEN_STEPS = ("session.start", "prompt.submit", "tool.batch.after")
@@ -36,6 +40,8 @@ class LiveSession:
     set_up: object = None
     """The roster and the switches whose lineup was last journalled."""
     users: int = 0
+    calls: int = 0
+    """The users that a host is waiting for."""
     recalled: bool = False
     """Whether `history` has been rebuilt from the journal."""
     saving: asyncio.TimerHandle | None = None
@@ -133,7 +139,10 @@ class Sessions:
 
     def _admit(self, live: LiveSession) -> None:
         # While writes fail, memory holds the only copy of each session's latches.
-        is_full = len(self._live) >= IN_MEMORY and not self._journal.error
-        if is_full and (oldest := next((each for each in self if not each.users), None)):
+        while len(self._live) >= IN_MEMORY and not self._journal.error:
+            if not (oldest := next((each for each in self if not each.users), None)):
+                break
             self._save_counts(self._live.pop(oldest.state.id))
+        if len(self._live) >= MAX_IN_MEMORY:
+            raise BadRequestError(f"{MAX_IN_MEMORY:,} sessions are busy, which is the limit")
         self._live[live.state.id] = live

@@ -29,7 +29,8 @@ _FIRED = {
 
 
 def snapshot(kernel: Kernel, session: Session | None) -> status.Status:
-    roster, board, now = kernel.roster, kernel.switchboard.board(session), kernel.clock.wall()
+    now = kernel.timekeeper.now()
+    roster, board = kernel.roster, kernel.switchboard.board(session)
     pending = kernel.holds.pending
     held = {approval.session for approval in pending}
     return status.Status(
@@ -37,6 +38,7 @@ def snapshot(kernel: Kernel, session: Session | None) -> status.Status:
         started=kernel.started,
         now=now,
         journal_error=kernel.journal.error,
+        unread=roster.unread,
         last_record=kernel.journal.last_id,
         sessions=sorted(
             (_session(kernel, live.state, live.state.id in held, now) for live in kernel.sessions),

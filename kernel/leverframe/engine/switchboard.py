@@ -33,6 +33,14 @@ class Switchboard:
     def flip(self, switch: Switch) -> None:
         self._set(self.switches.flip(switch, self._clock.wall()))
 
+    def shift(self, seconds: float) -> None:
+        """Move the end of each timed switch."""
+        self._undoable = deque(
+            ((switch, before.shifted(seconds)) for switch, before in self._undoable),
+            self._undoable.maxlen,
+        )
+        self._set(self.switches.shifted(seconds))
+
     def operate(self, switch: Switch, roster: Roster, confirmed: bool) -> None:
         """Flip a switch for the operator, who can undo it."""
         for each in (switch, lowest := _lowest(switch)):

@@ -74,6 +74,10 @@ class Reader:
         query = "SELECT coalesce((SELECT max(id) FROM records), id) FROM anchor"
         return int(self.db.execute(query).fetchone()[0])
 
+    def last_time(self) -> float | None:
+        row = self.db.execute("SELECT time FROM records ORDER BY id DESC LIMIT 1").fetchone()
+        return row and float(row[0])
+
     def record(self, id: int) -> Any:
         row = self.db.execute(f"{_ROW} WHERE id = ?", (id,)).fetchone()
         if row is None:

@@ -81,7 +81,10 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
 
 def is_damage(error: sqlite3.Error) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    # A damaged schema lacks a table or a column, or leaves text that is not UTF-8.
+    symptoms = ("no such table", "no such column", "unsupported file format", "Could not decode")
+    broken = str(error).startswith(symptoms) or "has no column named" in str(error)
+    return broken or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def link(

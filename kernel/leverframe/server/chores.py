@@ -34,12 +34,13 @@ async def checkpoint(kernel: Kernel) -> None:
             await kernel.pool.run(lambda: upkeep.checkpoint(kernel.home.journal))
         except sqlite3.Error as error:
             _log.warning("Cannot checkpoint the journal: %s", error)
+            kernel.journal.examine(error)
 
 
 async def prune(kernel: Kernel) -> None:
     while True:
         limits = kernel.settings.journal
-        before = kernel.clock.wall() - limits.keep_days * 86_400
+        before = kernel.timekeeper.ago(limits.keep_days * 86_400)
         try:
             more = upkeep.prune(kernel.journal, before, limits.max_mb * 1e6)
         except (sqlite3.Error, OSError) as error:

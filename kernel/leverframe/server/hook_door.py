@@ -7,13 +7,12 @@ from http import HTTPStatus
 
 from leverframe.client.door import HookDoor
 from leverframe.core.errors import BadRequestError
-from leverframe.engine.controls import INSTALLED
+from leverframe.engine import code
 from leverframe.engine.intake import answer
 from leverframe.engine.kernel import Kernel
 from leverframe.hosts.known import ADAPTERS
 from leverframe.server.http import Request, Response
 
-_INSTALLED = INSTALLED.encode()
 _log = logging.getLogger(__name__)
 
 
@@ -38,7 +37,8 @@ class HookHandler:
                 pass
             case _:
                 return Response(b"Hosts post to /leverframe/HOST/EVENT.", HTTPStatus.NOT_FOUND)
-        if request.headers.get(b"leverframe-installed", _INSTALLED) != _INSTALLED:
+        installed = request.headers.get(b"leverframe-installed")
+        if installed and installed != code.installed().encode():
             text = b"Its kernel is older than the installed code."
             return Response(text, HTTPStatus.UPGRADE_REQUIRED)
         try:

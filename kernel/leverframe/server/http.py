@@ -15,6 +15,9 @@ from typing import NamedTuple, cast
 
 import httptools
 
+from leverframe.core.arrival import LARGE_BYTES
+from leverframe.server.room import Room
+
 MAX_HEAD_BYTES = 64 << 10
 MAX_BODY_BYTES = 64 << 20
 READ_TIMEOUT_S = 5
@@ -33,6 +36,8 @@ class Request:
     """Why the body is missing, if it is."""
     last: bool = False
     """Whether the connection closes after the reply."""
+    claimed: int = 0
+    """The bytes that the room has set aside for its body."""
 
     @property
     def path(self) -> str:
@@ -52,11 +57,13 @@ Doorman = Callable[[Request], Response | None]
 
 @contextlib.asynccontextmanager
 async def serving(
-    listener: socket.socket, handler: Handler, doorman: Doorman = lambda _: None
+    listener: socket.socket, handler: Handler, room: Room, doorman: Doorman = lambda _: None
 ) -> AsyncIterator[None]:
     connections: set[_Connection] = set()
     server = await asyncio.get_running_loop().create_server(
-        lambda: _Connection(handler, doorman, connections), sock=listener, backlog=socket.SOMAXCONN
+        lambda: _Connection(handler, doorman, room, connections),
+        sock=listener,
+        backlog=socket.SOMAXCONN,
     )
     try:
         yield
@@ -67,7 +74,10 @@ async def serving(
 
 
 class _Connection(asyncio.Protocol):
-    def __init__(self, handler: Handler, doorman: Doorman, peers: set["_Connection"]) -> None:
+    def __init__(
+        self, handler: Handler, doorman: Doorman, room: Room, peers: set["_Connection"]
+    ) -> None:
+        self._room = room
         self._handler = handler
         self._doorman = doorman
         self._peers = peers
@@ -85,8 +95,14 @@ class _Connection(asyncio.Protocol):
         self._writable = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
 
+    @property
+    def idle(self) -> bool:
+        """It has had its answers, and is kept alive for more."""
+        return not (self._task or self._timer)
+
     def hang_up(self) -> "asyncio.Task[None] | None":
         self._transport.close()
+        self._room.leave(self)
         self._peers.discard(self)
         self._stop_timer()
         if task := self._task:
@@ -99,6 +115,12 @@ class _Connection(asyncio.Protocol):
         self._peers.add(self)
         self._writable.set()
         self._start_timer()
+        if problem := self._room.enter(self):
+            self._request.problem = problem
+            if self._room.overrun:
+                head = _head(HTTPStatus.SERVICE_UNAVAILABLE, len(problem), True)
+                self._write(head + problem.encode())
+                self.hang_up()
 
     def connection_lost(self, error: Exception | None) -> None:
         self.hang_up()
@@ -138,16 +160,19 @@ class _Connection(asyncio.Protocol):
         request.method = self._parser.get_method()
         if refusal := self._doorman(request):
             self._refuse(refusal)
-        elif int(request.headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
-            self._refuse_large()
-        elif b"expect" in request.headers and self._task is None:
+        elif request.problem:
+            self._refuse(request)
+        elif (
+            self._fits(int(request.headers.get(b"content-length", 0)))
+            and b"expect" in request.headers
+            and self._task is None
+        ):
             self._transport.write(_STATUS_LINES[HTTPStatus.CONTINUE] + b"\r\n")
 
     def on_body(self, chunk: bytes) -> None:
-        self._chunks.append(chunk)
         self._received += len(chunk)
-        if self._received > MAX_BODY_BYTES:
-            self._refuse_large()
+        if not self._deaf and self._fits(self._received):
+            self._chunks.append(chunk)
 
     def on_message_complete(self) -> None:
         if self._deaf:
@@ -158,11 +183,20 @@ class _Connection(asyncio.Protocol):
         self._stop_timer()
         self._queue(request)
 
-    def _refuse_large(self) -> None:
-        self._request.problem = (
-            f"the request is too large (the limit is {MAX_BODY_BYTES >> 20} MiB)"
-        )
-        self._refuse(self._request)
+    def _fits(self, size: int) -> bool:
+        """Makes room for a body that large, or refuses the request."""
+        request = self._request
+        if size <= LARGE_BYTES or size <= request.claimed:
+            return True
+        if size > MAX_BODY_BYTES:
+            request.problem = f"the request is too large (the limit is {MAX_BODY_BYTES >> 20} MiB)"
+        else:
+            request.problem = self._room.claim(self, size - request.claimed)
+        if request.problem:
+            self._refuse(request)
+        else:
+            request.claimed = size
+        return not request.problem
 
     def _time_out(self) -> None:
         self._timer = None
@@ -200,6 +234,8 @@ class _Connection(asyncio.Protocol):
             while self._waiting:
                 item = self._waiting.popleft()
                 body, status = item if isinstance(item, Response) else await self._handler(item)
+                if type(item) is Request and item.claimed:
+                    self._room.release(self, item.claimed)
                 if not isinstance(body, bytes):
                     await self._stream(body)
                     break

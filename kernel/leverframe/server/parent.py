@@ -2,7 +2,10 @@
 
 While the kernel is down, new calls queue on the sockets. A kernel that dies or misses its heartbeat
 is replaced. If one fails to start, the parent exits and the sockets close, so calls are refused at
-once rather than left waiting.
+once rather than left waiting. A kernel whose parent is killed turns into the next parent, so the
+sockets stay open then too.
+
+Its arguments are `CONFIG STATE`, and from such a kernel, the descriptors that it had been given.
 """
 
 import contextlib
@@ -18,6 +21,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from leverframe.client.door import HookDoor
+from leverframe.client.files import in_words
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 
@@ -32,31 +36,35 @@ class StartError(LeverframeError):
     """The kernel ended before its first heartbeat."""
 
 
-def supervise(home: Home) -> None:
-    lock = os.open(home.lock, os.O_RDWR | os.O_CREAT, 0o600)
+def supervise(home: Home, inherited: list[int]) -> None:
+    lock = inherited[-1] if inherited else os.open(home.lock, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return
-    os.ftruncate(lock, 0)
-    os.write(lock, str(os.getpid()).encode())
+    # The number in the lock then also names the group of this process and its kernel.
+    os.setsid()
+    # Over the old number, which needs no room on the disk.
+    os.ftruncate(lock, os.pwrite(lock, str(os.getpid()).encode(), 0))
     signal.signal(signal.SIGTERM, _exit)
     with contextlib.ExitStack() as stack:
-        sockets = [
-            _port(home),
-            _socket(home.hook_socket, stack),
-            _socket(home.control_socket, stack),
-            *socket.socketpair(),  # The kernel's `Pocket`.
-        ]
+        for path in (home.hook_socket, home.control_socket):
+            stack.callback(Path(path.name).unlink, missing_ok=True)
         # The kernel holds the lock too, so that no second one starts beside an orphan.
-        descriptors = [*(stack.enter_context(each).fileno() for each in sockets), lock]
-        ended, failures = _run_kernel(home, descriptors, ""), 0
+        descriptors = inherited or [*(each.detach() for each in _sockets(home)), lock]
+        ended = "lost its parent" if inherited else _run_kernel(home, descriptors, "")
+        failures = 0
         while failures < ATTEMPTS:
             try:
                 ended, failures = _run_kernel(home, descriptors, ended), 0
             except StartError:
                 failures += 1
                 time.sleep(0.1 * failures)
+
+
+def _sockets(home: Home) -> list[socket.socket]:
+    pocket = socket.socketpair()
+    return [_port(home), _socket(home.hook_socket), _socket(home.control_socket), *pocket]
 
 
 def _run_kernel(home: Home, descriptors: list[int], restarted: str) -> str:
@@ -113,9 +121,11 @@ def _ways_in(home: Home) -> list[tuple[int, int]]:
         return []
 
 
-def _listen(pipe: int, timeout_s: float) -> bytes | None:
+def _listen(pipe: int, timeout_s: int) -> bytes | None:
     """Empty once the kernel has ended, and `None` if it stays silent."""
-    return os.read(pipe, 4096) if select.select([pipe], [], [], timeout_s)[0] else None
+    # A second at a time, so that a pause of the whole machine does not count as silence.
+    heard = any(select.select([pipe], [], [], 1)[0] for _ in range(timeout_s))
+    return os.read(pipe, 4096) if heard else None
 
 
 def _port(home: Home) -> socket.socket:
@@ -130,7 +140,7 @@ def _port(home: Home) -> socket.socket:
         ) from None
 
 
-def _socket(path: Path, stack: contextlib.ExitStack) -> socket.socket:
+def _socket(path: Path) -> socket.socket:
     # By its name in the working folder, since a socket's address is too short for some paths.
     name = Path(path.name)
     name.unlink(missing_ok=True)
@@ -138,7 +148,6 @@ def _socket(path: Path, stack: contextlib.ExitStack) -> socket.socket:
     listening.bind(str(name))
     name.chmod(0o600)
     listening.listen(_BACKLOG)
-    stack.callback(name.unlink, missing_ok=True)
     return listening
 
 
@@ -160,6 +169,6 @@ if __name__ == "__main__":
         os._exit(0)
     try:
         os.chdir(sys.argv[2])
-        supervise(Home(Path(sys.argv[1]), Path(sys.argv[2])))
+        supervise(Home(Path(sys.argv[1]), Path(sys.argv[2])), [*map(int, sys.argv[3:])])
     except (LeverframeError, OSError) as error:
-        sys.exit(str(error))
+        sys.exit(in_words(error, sys.argv[2]))

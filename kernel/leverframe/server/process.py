@@ -18,19 +18,26 @@ from pathlib import Path
 import uvloop
 
 from leverframe.client.door import HookDoor
+from leverframe.client.files import in_words
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.core.secrets import Detector
 from leverframe.engine.kernel import Kernel
 from leverframe.engine.pocket import Pocket
+from leverframe.journal.recovery import way_out
 from leverframe.server import chores, stalls
 from leverframe.server.control_door import ControlHandler
 from leverframe.server.export import Export
 from leverframe.server.hook_door import HookHandler
 from leverframe.server.http import serving
+from leverframe.server.room import Room
 
 _BEAT_EVERY_S = 0.5
 _MEND_EVERY_S = 1
+
+
+class OrphanedError(Exception):
+    pass
 
 
 class _MaskingFormatter(logging.Formatter):
@@ -43,17 +50,22 @@ class _MaskingFormatter(logging.Formatter):
 
 
 async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: str) -> None:
-    """`sockets` are the port, the hook socket, the control socket and the two of a pocket."""
+    """`sockets` are the port, the hook socket, the control socket and the two of a pocket.
+
+    Raises `OrphanedError` if the parent goes without having asked the kernel to stop.
+    """
     stopping = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
     stack = stalls.keep_last_stack(home.last_stack)
     async with Kernel.open(home) as kernel, contextlib.AsyncExitStack() as doors:
         kernel.installer.keep_variables_in(Pocket(*sockets[3:]))
         export = Export(kernel)
-        hooks = HookHandler(kernel, HookDoor.of(home))
-        await doors.enter_async_context(serving(sockets[0], hooks, hooks.guard_port))
-        await doors.enter_async_context(serving(sockets[1], hooks))
-        await doors.enter_async_context(serving(sockets[2], ControlHandler(kernel)))
+        hooks, room = HookHandler(kernel, HookDoor.of(home)), Room.within_file_limit()
+        await doors.enter_async_context(serving(sockets[0], hooks, room, hooks.guard_port))
+        await doors.enter_async_context(serving(sockets[1], hooks, room))
+        # With room of its own, so that no crowd of agents keeps the operator out.
+        operators = Room(connections=room.connections // 4)
+        await doors.enter_async_context(serving(sockets[2], ControlHandler(kernel), operators))
         kernel.recorder.note("action", "The kernel started.", command="start", pid=os.getpid())
         if restarted:
             text = f"The kernel {restarted}, and was restarted."
@@ -73,25 +85,46 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
             task.cancel()
         await asyncio.wait(tasks)
         kernel.recorder.note("action", "The kernel stopped.", command="stop")
-        for task in done:
+        for task in () if stopping.is_set() else done:
             task.result()
 
 
 async def _beat(pipe: int) -> None:
-    """Returns when the parent is gone."""
     alarm = stalls.Alarm()
-    try:
-        while os.write(pipe, b"\0"):
-            alarm.put_off(_BEAT_EVERY_S)
-            await asyncio.sleep(_BEAT_EVERY_S)
-    except BrokenPipeError:
-        return
+    os.set_blocking(pipe, False)
+    while True:
+        try:
+            # The pipe fills up if the parent is frozen.
+            with contextlib.suppress(BlockingIOError):
+                os.write(pipe, b"\0")
+        except BrokenPipeError:
+            raise OrphanedError from None
+        alarm.put_off(_BEAT_EVERY_S)
+        await asyncio.sleep(_BEAT_EVERY_S)
 
 
 async def _mend(kernel: Kernel) -> None:
     while True:
         await asyncio.sleep(_MEND_EVERY_S)
+        kernel.timekeeper.now()
         kernel.mend_journal()
+
+
+def _become_parent(home: Home, descriptors: tuple[str, ...]) -> None:
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    for descriptor in descriptors:
+        os.set_inheritable(int(descriptor), True)
+    parent = ["-P", "-m", "leverframe.server.parent", str(home.config), str(home.state)]
+    with contextlib.suppress(OSError):  # The install is gone.
+        os.execv(sys.executable, [sys.executable, *parent, *descriptors])
+
+
+def _cause(error: Exception, home: Home) -> str:
+    if isinstance(error, sqlite3.Error):
+        return f"It cannot use {home.journal}: {error}. {way_out(str(error), home)}"
+    if isinstance(error, LeverframeError | OSError):
+        return in_words(error, home.state)
+    return f"It failed with {type(error).__name__}; see {home.log}."
 
 
 def _log_to_file(home: Home) -> None:
@@ -107,14 +140,16 @@ def main(config: str, state: str, restarted: str, *descriptors: str) -> int:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     for descriptor in descriptors:
         os.set_inheritable(int(descriptor), False)
-    sockets = [socket.socket(fileno=int(descriptor)) for descriptor in descriptors[:5]]
+    # Copies, since the doors close theirs and a next parent would need these.
+    sockets = [socket.socket(fileno=os.dup(int(descriptor))) for descriptor in descriptors[:5]]
     try:
         _log_to_file(home)
         uvloop.run(serve(home, sockets, pipe, restarted))
+    except OrphanedError:
+        _become_parent(home, descriptors)
     except Exception as error:
         logging.exception("The kernel failed")
-        known = isinstance(error, LeverframeError | OSError | sqlite3.Error)
-        os.write(pipe, os.fsencode(f"{error if known else type(error).__name__} (see {home.log})"))
+        os.write(pipe, os.fsencode(_cause(error, home)))
         return 1
     return 0
 

@@ -9,6 +9,7 @@ import pytest
 
 from leverframe.server import http
 from leverframe.server.http import Response, serving
+from leverframe.server.room import Room
 
 
 def request(body, head=b""):
@@ -39,9 +40,9 @@ async def connect():
         writer.write(data)
         return reader, writer
 
-    connect.holding, connect.cancelled = holding, cancelled
+    connect.holding, connect.cancelled, connect.room = holding, cancelled, Room()
     listener = socket.create_server(("127.0.0.1", 0))
-    async with serving(listener, echo, doorman):
+    async with serving(listener, echo, connect.room, doorman):
         with contextlib.ExitStack() as cleanup:
             yield connect
 
@@ -110,6 +111,41 @@ async def test_a_connection_that_says_nothing_is_closed_but_one_that_was_used_is
     assert await silent.read() == b""
     writer.write(request(b"two"))
     assert await body_from(used) == b"two"
+
+
+async def test_an_idle_connection_makes_way_and_a_busy_one_does_not(connect):
+    connect.room.connections = 4
+    idle, _ = await connect(request(b"one"))
+    await body_from(idle)
+    for _ in range(4):
+        connect.holding.clear()
+        await connect(request(b"hold"))
+        await connect.holding.wait()
+    late, _ = await connect(request(b"two"))
+
+    assert await idle.read() == b""
+    assert (await body_from(late)).startswith(b"4 requests are open already")
+    assert not connect.cancelled.is_set()
+
+
+async def test_room_for_large_requests_comes_back_after_an_answer_or_a_hang_up(
+    connect, monkeypatch
+):
+    monkeypatch.setattr("leverframe.server.room.MAX_LARGE_BYTES", 300_000)
+    large = request(b"x" * 200_000, b"Expect: 100-continue\r\n")
+
+    async def answer(data):
+        reader, _ = await connect(data.replace(b"x" * 99_999, b">" * 99_999))
+        return await body_from(reader)
+
+    assert [await answer(large) for _ in range(3)] == [b""] * 3
+    reader, writer = await connect(large[:-1])
+    await reader.readuntil(b"Continue")
+    assert b"too many large requests" in await answer(large)
+    assert await answer(request(b"small")) == b"small"
+    writer.write_eof()
+    await reader.read()
+    assert await answer(large) == b""
 
 
 async def test_hanging_up_cancels_the_answer(connect):

@@ -1,76 +1,18 @@
 """Starting, stopping and restarting a real kernel."""
 
-import contextlib
-import http.client
-import json
 import os
 import shutil
 import signal
-import socket
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from leverframe.client import hook, launch
-from leverframe.client.control import Control, UnreachableError
-from leverframe.client.door import HookDoor
+from leverframe.client import launch
 from tests.support import payloads
 from tests.support.plugins import trust, write_plugin
-from tests.support.process import leverframe, rows, send, wait_for
+from tests.support.process import is_stopped, leverframe, send, wait_for
 
 GATE = {"name": "check", "phase": "tool.call.before", "effect": "gate", "pure": True}
-
-
-def is_stopped(home):
-    try:
-        Control(home).call("ping")
-    except UnreachableError as error:
-        return "not running" in str(error)
-    return False
-
-
-def test_several_starts_at_once_make_one_kernel(home):
-    with ThreadPoolExecutor() as pool:
-        pids = set(pool.map(launch.start, [home] * 4))
-
-    assert pids == {rows("status")[0]["pid"]}
-    assert launch.stop(home)
-    assert not launch.stop(home)
-    with pytest.raises(ConnectionRefusedError):
-        send(home, payloads.bash("ls"))
-
-
-def test_every_answered_call_survives_the_kernel_being_killed(home):
-    answered, working = [], True
-
-    def work(session):
-        while working:
-            call = payloads.bash(f"echo {os.urandom(8).hex()}", session=session)
-            with contextlib.suppress(ConnectionError, http.client.HTTPException):
-                send(home, call)
-                answered.append(call["tool_input"]["command"])
-
-    launch.start(home)
-    with ThreadPoolExecutor() as pool:
-        workers = [pool.submit(work, session) for session in "abc"]
-        try:
-            for _ in range(3):
-                pid, goal = Control(home).call("ping")["pid"], len(answered) + 30
-                wait_for(lambda goal=goal: len(answered) > goal)
-                os.kill(pid, signal.SIGKILL)
-                wait_for(lambda pid=pid: not Path(f"/proc/{pid}").exists())
-        finally:
-            working = False
-    for worker in workers:
-        worker.result()
-
-    assert set(answered) <= {row["subject"] for row in rows("log")}
-    leverframe("verify")
-    shown = leverframe("status").stdout
-    assert "died, and was restarted" in shown
-    leverframe(*shown.rpartition("To dismiss: leverframe")[2].split())
-    assert "restarted" not in leverframe("status").stdout
 
 
 def test_a_kernel_that_hangs_is_replaced_and_the_call_in_flight_gets_no_answer(home):
@@ -114,14 +56,6 @@ def test_a_plugin_that_ends_the_kernel_as_it_loads_names_the_way_out(home):
     assert f"`trusted_plugins` in {home.config}" in leverframe("start", status=1).stderr
 
 
-def test_a_kernel_whose_parent_is_killed_leaves_and_can_be_started_again(home):
-    first = launch.start(home)
-    os.kill(int(home.lock.read_text()), signal.SIGKILL)
-    wait_for(lambda: is_stopped(home))
-
-    assert launch.start(home) != first
-
-
 def test_a_kernel_whose_state_folder_is_deleted_stops(home):
     pid = launch.start(home)
     shutil.rmtree(home.state)
@@ -148,22 +82,6 @@ def test_a_parent_that_gives_up_closes_the_sockets(home):
 
     assert wait_for(lambda: is_stopped(home), 60)
     assert "Is a directory" in leverframe("start", status=1).stderr
-
-
-def test_a_taken_port_blocks_the_prompt_and_names_the_way_out(home):
-    prompt = json.dumps(payloads.event("UserPromptSubmit", prompt="go"))
-    with socket.create_server(("127.0.0.1", HookDoor.of(home).port)):
-        errors = leverframe("hook", "claude", input=prompt, status=2).stderr
-
-    assert "Address already in use. End the program that has the port" in errors
-
-
-def test_a_kernel_older_than_the_installed_code_is_restarted(home, monkeypatch):
-    old = launch.start(home)
-    stamps = iter(["newer"])
-    monkeypatch.setattr(hook, "installed", lambda real=hook.installed: next(stamps, None) or real())
-
-    assert launch.start(home) != old
 
 
 def test_the_kernel_keeps_no_key_of_the_session_that_started_it_and_logs_no_print(

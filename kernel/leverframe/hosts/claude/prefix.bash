@@ -18,6 +18,16 @@ case $next in
 *) run=("$next") ;;
 esac
 
+# Claude Code believes whatever answers on the port. With the kernel down, that is someone else.
+state=${launcher%/*}
+if [ -r "$launcher" ] && { read -r pid <"$state/kernel.lock"; read -r port <"$state/port"; [ "$port" ] &&
+    { [ ! -S "$state/hook.sock" ] || [ -d /proc/self -a ! -d "/proc/$pid" ]; } &&
+    (: <"/dev/tcp/127.0.0.1/$port"); } 2>/dev/null; then
+    echo "Leverframe did not run this: its kernel is down, and another program has its port $port." \
+        'The user can run `leverframe doctor`.' >&2
+    exit 126
+fi
+
 [ -r "$launcher" ] && spool=$(mktemp "${TMPDIR:-/tmp}/leverframe.XXXXXX" 2>/dev/null) ||
     exec "${run[@]}" "$1"
 exec 7>&2 8>>"$spool" 9<>"$spool"
