@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint format bench screenshots
+.PHONY: demo test faults lint format bench screenshots
 
 demo: $(READY)
 	$(BIN)/leverframe demo
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+faults: $(READY)
+	$(BIN)/pytest -q --long $(if $(SEED),--seed $(SEED)) tests/faults tests/kernel/core/test_breaker.py tests/kernel/core/test_reducers.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

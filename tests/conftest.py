@@ -15,6 +15,7 @@ pytest_plugins = [
     "tests.support.python",
     "tests.support.opencode",
     "tests.support.pi",
+    "tests.support.seeds",
 ]
 
 # Package managers need their own settings and caches; nothing else may see the real environment.

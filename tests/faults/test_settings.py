@@ -1,0 +1,63 @@
+"""Settings that a kernel has never been able to read may hold gates that it knows nothing of."""
+
+import pytest
+
+from leverframe.client import launch
+from tests.console.rig import console
+from tests.faults.rig import guards, prompt
+from tests.support import payloads
+from tests.support.process import leverframe, send, wait_for
+
+BROKEN = 'notify_command = ""\ntrusted_plugins = ["guard'
+
+
+@pytest.mark.parametrize("name", ["config.toml", "policy.toml"])
+@pytest.mark.parametrize("has_run", [False, True])
+def test_a_kernel_that_starts_on_them_refuses_until_they_are_fixed(home, name, has_run):
+    if has_run:
+        launch.start(home)
+        launch.stop(home)
+    home.prepare()
+    (file := home.config.with_name(name)).write_text(BROKEN)
+
+    assert f"{file}:2:" in prompt().stdout
+    reply = send(home, payloads.bash("ls"))
+    assert (reply.decision, f"{file}:2:" in reply.reason) == ("deny", True)
+    assert send(home, payloads.event("ConfigChange")) == {}
+
+    file.write_text("")
+    wait_for(lambda: guards(home))
+
+
+def test_check_says_what_such_a_kernel_would(home):
+    home.prepare()
+    home.config.write_text(BROKEN)
+
+    assert "Calls are refused until" in leverframe("check", "ls", status=None).stdout
+
+
+async def test_the_console_says_so_for_as_long_as_it_lasts(home):
+    home.prepare()
+    home.config.write_text(BROKEN)
+    launch.start(home)
+    leverframe("acknowledge", "settings")
+    async with console(home, size=(200, 36)) as operator:
+        await operator.sees("config.toml:2:")
+
+
+async def test_a_first_save_that_is_broken_stops_no_running_agent(bench):
+    bench.home.config.write_text(BROKEN)
+    await bench.kernel.reload()
+
+    assert await bench.bash() == {}
+    assert "config.toml:2:" in bench.alerts[0]
+
+
+async def test_the_last_good_settings_are_not_assumed_once_the_journal_is_gone(bench):
+    await bench.configure("")
+    bench.home.config.write_text(BROKEN)
+    await bench.__aexit__()
+    bench.home.journal.unlink()
+    await bench.__aenter__()
+
+    assert "is fixed or removed" in (await bench.bash()).reason
