@@ -8,6 +8,7 @@ import contextlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from urllib.parse import unquote_to_bytes
 
 from leverframe.core.secrets.plausibility import is_stand_in, looks_random
 
@@ -66,6 +67,7 @@ _NOT_SECRET = re.compile(
 _RESOURCE = re.compile(rb"(?:\d:secret:|\w::\w+\W*: \W*)$")
 _PASSWORD_NAME = re.compile(rb"(?i)pass(?:w|phrase|[^a-z]|$)|pwd|[_.-]pw|psk$")
 _SETS_A_NAME = re.compile(rb"(?i)(?:define|env|environ\.\w+)\(\W+\w+\W+$")
+_FOLDER = re.compile(rb"^/?[a-z_-]{3,}/")
 _AWS_NAME = re.compile(rb"(?i)aws.?secret|secret.?access.?key")
 _REFERENCE = re.compile(
     rb"://|^(?:~|\.{1,2}|[A-Z]:)?/[\w.-]*[a-z]{3}[\w.-]*/|^arn:|^projects/|^[\w.+-]+@[\w-]+\.[a-z]{2,}$"
@@ -97,6 +99,13 @@ def _header(seen: Sighting) -> str | None:
     if is_stand_in(seen.value) or _RESOURCE.search(seen.before):
         return None
     return "auth-header" if looks_random(seen.value) else None
+
+
+def _in_url(seen: Sighting) -> str | None:
+    value = unquote_to_bytes(seen.value)
+    # A key can also be an object's name, which goes on with a suffix or has folders.
+    is_name = seen.after[:1] == b"." or _FOLDER.search(value)
+    return "secret-value" if looks_random(value) and not (is_name or is_stand_in(value)) else None
 
 
 def _password(seen: Sighting) -> str | None:
@@ -193,6 +202,8 @@ SETTINGS = (
         rf"(?:SECRET|TOKEN|PASSWORD|PASS|_KEY)=({_OPENS}[^\x00-\x20\"'`\\;]{{7,}})", _assignment
     ),
     Setting(rf"[?&][\w-]{{0,24}}{_NAME}=([\w.~%+/=-]{{8,}})", _assignment),
+    # A signed link opens its object to anyone, and these short names mean a key only in a URL.
+    Setting(r"[?&](?i:(?:x-(?:amz|goog)-)?signature|sig|key|auth)=([\w%+/=-]{20,})", _in_url),
     # Asking for a digit, or for many letters, passes over nearly all code without leaving RE2.
     Setting(
         rf"{_NAME}(?:{_ASSIGNS}|\s{{1,40}}value: )"
