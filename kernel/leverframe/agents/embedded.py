@@ -6,6 +6,7 @@ import logging
 import os
 import shutil
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
@@ -15,24 +16,21 @@ from typing import Any, TypeVar
 from leverframe.agents.answering import Answered, OnAsk
 from leverframe.agents.lineup import Lineup
 from leverframe.agents.link import NoAnswerError
-from leverframe.agents.loop import LoopThread
+from leverframe.agents.loop import Baton, LoopThread
 from leverframe.client.home import Home
 from leverframe.core.arrival import LARGE_BYTES, Arrival
 from leverframe.core.errors import LeverframeError
-from leverframe.core.events import Event, ToolBatch
-from leverframe.core.ruling import Ruling
-from leverframe.core.secrets import Detector
+from leverframe.core.events import Event, ToolBatch, ToolCall
+from leverframe.core.ruling import GO_ON, Ruling
 from leverframe.core.values import strings
 from leverframe.engine.intake import checked
 from leverframe.engine.kernel import Kernel
-from leverframe.journal import upkeep
-from leverframe.journal.artifacts import Artifacts
-from leverframe.journal.schema import open_for_writing
-from leverframe.journal.writer import Journal
+from leverframe.engine.shortcut import Shortcut
+from leverframe.journal.memory import MAX_DEFERRED_TEXT, MemoryJournal
 
 T = TypeVar("T")
 
-PRUNE_EVERY = 50
+_BATON_PATIENCE_S = 0.001
 _OBSERVERS_PATIENCE_S = 5
 _log = logging.getLogger(__name__)
 
@@ -40,23 +38,25 @@ _log = logging.getLogger(__name__)
 class EmbeddedLink:
     def __init__(self, lineup: Lineup, on_ask: OnAsk | None, keep_mb: float) -> None:
         self._lineup = lineup
-        self._max_bytes = keep_mb * 2**20
-        self._pruned_at = 0
-        # For large bodies, which are masked, and which hooks hand to the agent by their path.
         folder = Path(tempfile.mkdtemp(prefix="leverframe-"))
-        self._thread = LoopThread("leverframe-kernel")
+        self._baton = Baton()
+        self._borrower = 0
+        """The thread that is on the shortcut."""
+        self._thread = LoopThread("leverframe-kernel", self._baton)
         opened: list[Kernel] = []
         self._close = weakref.finalize(self, _shut, self._thread, opened, folder, os.getpid())
         try:
-            self._thread.run(self._open(folder, on_ask, opened))
+            self._thread.run(self._open(folder, keep_mb, on_ask, opened))
         except BaseException:
             self.close()
             raise
 
     def decide(self, arrival: Arrival) -> Ruling:
-        return self._run(self._decide, arrival)
+        return GO_ON if self._passes(arrival) else self._run(self._decide, arrival)
 
     async def decide_async(self, arrival: Arrival) -> Ruling:
+        if self._passes(arrival):
+            return GO_ON
         self._require_open()
         return await asyncio.wrap_future(self._thread.submit(self._decide(arrival)))
 
@@ -83,14 +83,33 @@ class EmbeddedLink:
     def close(self) -> None:
         self._close()
 
-    async def _open(self, folder: Path, on_ask: OnAsk | None, opened: list[Kernel]) -> None:
-        home = Home(Home.find().config, folder)
-        journal = Journal(open_for_writing(None), Artifacts(folder), Detector(os.urandom(24)))
-        self._kernel = kernel = Kernel(home, journal)
+    async def _open(
+        self, folder: Path, keep_mb: float, on_ask: OnAsk | None, opened: list[Kernel]
+    ) -> None:
+        self._journal = MemoryJournal(folder, keep_mb * 2**20)
+        self._kernel = kernel = Kernel(Home(Home.find().config, folder), self._journal)
+        self._shortcut = Shortcut(kernel, self._journal)
+        self._baton.on_return = self._shortcut.forget
         opened.append(kernel)
         if on_ask:
             kernel.holds = Answered(kernel.recorder, on_ask)
         await self._lineup.load(kernel)
+
+    def _passes(self, arrival: Arrival) -> bool:
+        call = arrival.event
+        if not (
+            isinstance(call, ToolCall)
+            and len(repr(call.args)) <= MAX_DEFERRED_TEXT
+            and self._thread.alive
+            and self._baton.lock.acquire(True, _BATON_PATIENCE_S)
+        ):
+            return False
+        try:
+            self._borrower = threading.get_ident()
+            return arrival.phase == "tool.call.before" and self._shortcut.passes(arrival, call)
+        finally:
+            self._borrower = 0
+            self._baton.lock.release()
 
     async def _decide(self, arrival: Arrival) -> Ruling:
         kernel = self._kernel
@@ -101,10 +120,7 @@ class EmbeddedLink:
         except Exception as error:
             _log.exception("A %s event failed", arrival.phase)
             raise NoAnswerError(f"Its kernel failed ({type(error).__name__}).") from error
-        if large or kernel.journal.last_id >= self._pruned_at + PRUNE_EVERY:
-            self._pruned_at = kernel.journal.last_id
-            while upkeep.prune(kernel.journal, 0, self._max_bytes):
-                pass
+        self._journal.prune(now=large)
         return ruling
 
     def _run(self, work: Callable[..., Coroutine[Any, Any, T]], *arguments: object) -> T:
@@ -114,6 +130,8 @@ class EmbeddedLink:
     def _require_open(self) -> None:
         if not self._thread.alive:
             raise NoAnswerError("Its in-process kernel was closed, or belongs to another process.")
+        if self._borrower == threading.get_ident():
+            raise LeverframeError("A pure hook cannot use its own supervisor.")
 
 
 def _size(event: Event) -> int:

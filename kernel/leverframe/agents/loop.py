@@ -1,9 +1,10 @@
 """An event loop on a thread of its own, for callers that have none or must not block theirs."""
 
 import asyncio
+import selectors
 import threading
 import weakref
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -12,9 +13,27 @@ from leverframe.core.errors import LeverframeError
 T = TypeVar("T")
 
 
+class Baton(selectors.DefaultSelector):
+    """A loop holds `lock` except while it waits. Whoever takes it then may use its objects."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lock = threading.Lock()
+        self.lock.acquire()
+        self.on_return: Callable[[], None] = lambda: None
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        self.lock.release()
+        try:
+            return super().select(timeout)
+        finally:
+            self.lock.acquire()
+            self.on_return()
+
+
 class LoopThread:
-    def __init__(self, name: str) -> None:
-        self._loop = asyncio.new_event_loop()
+    def __init__(self, name: str, baton: Baton | None = None) -> None:
+        self._loop = asyncio.SelectorEventLoop(baton)
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._serve, name=name, daemon=True)
         self._thread.start()

@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import replace
 
+from leverframe.core.events import ToolKind
 from leverframe.core.records import DecisionBody
 from leverframe.core.usage import PastCall
 from leverframe.core.verdicts import REFUSALS
@@ -19,10 +20,13 @@ class History:
         if call is None:
             return
         if "tool.call.before" in phases:
-            subject, refused = decision["subject"][:2000], decision["applied"] in REFUSALS
-            self.calls.append(PastCall(call["id"], call["kind"], call["name"], subject, refused))
+            refused = decision["applied"] in REFUSALS
+            self.begin(call["id"], call["kind"], call["name"], decision["subject"], refused)
         elif "tool.result.before" in phases and (index := self._index(call["id"])) is not None:
             self.calls[index] = replace(self.calls[index], ok="tool.failure" not in phases)
+
+    def begin(self, id: str, kind: ToolKind, name: str, subject: str, refused: bool) -> None:
+        self.calls.append(PastCall(id, kind, name, subject[:2000], refused))
 
     def was_refused(self, call_id: str) -> bool:
         index = self._index(call_id)

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from leverframe.engine.kernel import Kernel
 
 MAX_TASKS = 2000
-MAX_CLEARED = 64
 
 
 class Aftermath:
@@ -52,11 +51,8 @@ class Aftermath:
         """The host's other hooks run beside ours, and can rewrite or overrule a call."""
         live = scene.live
         if isinstance(event, ToolCall) and scene.arrival.phase == "tool.call.before":
-            # Tools of no known kind, such as a question to the user, gain arguments as they run.
-            if event.id and event.kind != "other" and ruling.verdict not in REFUSALS:
-                live.cleared[event.id] = event.args
-                if len(live.cleared) > MAX_CLEARED:
-                    live.cleared.popitem(last=False)
+            if ruling.verdict not in REFUSALS:
+                live.clear(event)
         elif isinstance(event, ToolResult):
             call = event.call
             if live.cleared.pop(call.id, call.args) != call.args:

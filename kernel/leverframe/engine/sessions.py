@@ -9,6 +9,7 @@ from typing import Any
 
 from leverframe.core.arrival import Arrival
 from leverframe.core.errors import BadRequestError
+from leverframe.core.events import ToolCall
 from leverframe.core.history import LENGTH, History
 from leverframe.core.session import Session
 from leverframe.engine.git import worktree_root
@@ -21,6 +22,7 @@ IN_MEMORY = 500
 MAX_IN_MEMORY = 5000
 """More than `IN_MEMORY` stay only while they are in use, or cannot be saved."""
 MAX_CALLS = 500
+MAX_CLEARED = 64
 AT_START = 30
 COUNTS_SAVED_WITHIN_S = 1
 _BETWEEN_STEPS = ("session.start", "prompt.submit", "tool.batch.after")
@@ -48,6 +50,13 @@ class LiveSession:
 
     def __post_init__(self) -> None:
         self.meter = Meter(self.state, self.values)
+
+    def clear(self, call: ToolCall) -> None:
+        # Tools of no known kind, such as a question to the user, gain arguments as they run.
+        if call.id and call.kind != "other":
+            self.cleared[call.id] = call.args
+            if len(self.cleared) > MAX_CLEARED:
+                self.cleared.popitem(last=False)
 
     def wake(self) -> None:
         """Have the calls that a pause holds look at the session again."""

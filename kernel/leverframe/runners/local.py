@@ -45,6 +45,10 @@ class LocalRunner:
         if inspect.iscoroutinefunction(function):
             self._coroutines.add(name)
 
+    def plain(self, name: str) -> Callable[..., Any] | None:
+        """The hook's function, unless that is a coroutine."""
+        return None if name in self._coroutines else self._functions[name]
+
     async def call(self, call: Call, lease: Lease) -> object:
         function, event = self._functions[call.hook.name], call.event
         if call.hook.name in self._coroutines:

@@ -1,0 +1,150 @@
+import threading
+import time
+
+import pytest
+
+from leverframe import abort, agents, deny
+from leverframe.agents import Call, embedded
+from leverframe.engine import shortcut
+from tests.support.keys import github_token
+
+LOOK = Call("bash", {"command": "ls"}, "look")
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """A busy machine must not push these calls off the shortcut."""
+    monkeypatch.setattr(embedded, "_BATON_PATIENCE_S", 30)
+    monkeypatch.setattr(shortcut, "LONGEST_INLINE_MS", 30_000)
+
+
+@pytest.fixture
+def bare():
+    with agents.in_process(defaults=False) as supervisor:
+        yield supervisor
+
+
+def pure(supervisor, **options):
+    return supervisor.hook("tool.call.before", pure=True, **{"timeout_ms": 30_000} | options)
+
+
+def without_times(record):
+    hooks = [run | {"duration_ms": 0} for run in record["hooks"]]
+    return record | {"time": 0, "phases": list(record["phases"]), "hooks": hooks}
+
+
+def test_it_decides_and_records_as_the_usual_way_does(monkeypatch, user_home):
+    token = github_token()
+    calls = [
+        LOOK,
+        Call("bash", {"command": "rm -rf ~"}, "wipe"),
+        Call("read_file", {"path": f"{token}.txt"}, "secret"),
+        Call("write_file", {"path": "AGENTS.md", "content": "Remember."}, "memory"),
+        Call("weather", {"city": "Oslo"}, "other"),
+        Call("bash", {"command": "git status"}, "last"),
+    ]
+
+    def play():
+        with agents.in_process() as supervisor:
+            threads, seen = set(), []
+
+            @pure(supervisor)
+            def note(call, ctx):
+                threads.add(threading.current_thread())
+                ctx.store.add("calls")
+
+            @supervisor.hook("run.complete.before")
+            def tally(event, ctx):
+                seen.extend((ctx.usage, ctx.history, ctx.store.count("calls")))
+
+            with supervisor.session("one", cwd=user_home) as session:
+                refusals = [session.before_tool(call).refusal for call in calls]
+                session.finish()
+            records = list(map(without_times, supervisor.records()))
+        for record in records:
+            record["subject"] = record["subject"].rpartition(":")[0] or record["subject"]
+        return threading.current_thread() in threads, refusals, seen, records
+
+    short, *story = play()
+    monkeypatch.setattr(shortcut.Shortcut, "passes", lambda *_: False)
+
+    assert [not short, *story] == list(play())
+    assert short
+    assert token not in str(story[-1])
+
+
+@pytest.mark.parametrize(
+    ("then", "said"),
+    [
+        (lambda ctx: deny("No."), "No."),
+        (lambda ctx: 1 / 0, "ZeroDivisionError"),
+        (lambda ctx: exit(0), "SystemExit"),
+        (lambda ctx: "fine", "not a verdict"),
+        (lambda ctx: ctx.artifact("slow work") and None, ""),
+    ],
+)
+def test_any_word_from_a_hook_undoes_the_try(bare, then, said):
+    counts = []
+
+    @pure(bare, mandatory=True)
+    def count(call, ctx):
+        counts.append((ctx.store.add("calls"), ctx.usage.tool_calls))
+        return then(ctx)
+
+    with bare.session() as session:
+        refusal = session.before_tool(LOOK).refusal
+
+    assert (said in refusal, bool(refusal)) == (True, bool(said))
+    assert len(counts) > 1
+    assert set(counts) == {(1, 1)}
+
+
+def test_an_overrun_fails_the_hook(bare):
+    pure(bare, timeout_ms=1, mandatory=True)(lambda call, ctx: time.sleep(0.01))
+
+    with bare.session() as session:
+        assert "more than 1 ms" in session.before_tool(LOOK).refusal
+
+
+def test_an_abort_and_a_new_hook_are_not_passed_by(bare):
+    pure(bare)(lambda call, ctx: abort("Enough.") if call.command == "stop" else None)
+    with bare.session() as session:
+        assert session.before_tool(LOOK).refusal == ""
+        bare.hook("tool.execute.before")(lambda call, ctx: deny("Later."))
+        assert "Later." in session.before_tool(LOOK).refusal
+    with agents.in_process(defaults=False) as other:
+        pure(other)(lambda call, ctx: abort("Enough.") if call.command == "stop" else None)
+        with other.session() as session:
+            session.before_tool(LOOK)
+            for call in (Call("bash", {"command": "stop"}), LOOK):
+                with pytest.raises(agents.AbortedError, match="Enough"):
+                    session.before_tool(call)
+
+
+def test_a_context_expires_and_a_hook_cannot_wait_for_itself(bare):
+    contexts = []
+
+    @pure(bare, mandatory=True)
+    def nosy(call, ctx):
+        contexts.append(ctx)
+        if call.command == "records":
+            bare.records()
+
+    with bare.session() as session:
+        session.before_tool(LOOK)
+        with pytest.raises(agents.LeverframeError, match="after its call had ended"):
+            contexts[0].session  # noqa: B018
+        assert "app/nosy" in session.before_tool(Call("bash", {"command": "records"})).refusal
+
+
+async def test_records_keep_their_order_and_their_bound():
+    with agents.in_process(defaults=False, keep_mb=0.5) as supervisor:
+        async with supervisor.async_session() as session:
+            for number in range(300):
+                await session.before_tool(Call("bash", {"command": f"echo {number}"}))
+            await session.prompt("And now?")
+            await session.before_tool(LOOK)
+            newest, kept = supervisor.records(3), supervisor.records()
+
+    assert [record["subject"] for record in newest] == ["echo 299", "And now?", "ls"]
+    assert 30 < len(kept) < 100
