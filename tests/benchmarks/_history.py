@@ -69,6 +69,13 @@ def history(decisions):
     return Home.at(folder)
 
 
+def copy_history(decisions, home):
+    """Give a home a copy of that journal, for a kernel to add to."""
+    home.prepare()
+    home.config.write_text(KEEP_EVERYTHING)
+    shutil.copyfile(history(decisions).journal, home.journal)
+
+
 def build(folder, decisions):
     """Make such a home in `folder`, without the cache. Not for use inside an event loop."""
     originals = asyncio.run(_record(Home.at(folder / "originals"), folder / "project"))

@@ -3,26 +3,19 @@
 A key is timed from its byte going in to the text that answers it coming out. It needs Linux.
 """
 
-import contextlib
-import http.client
-import itertools
-import json
 import multiprocessing
 import os
 import statistics
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 from leverframe.client import launch
 from leverframe.client.control import Control
-from leverframe.client.door import HookDoor
-from leverframe.client.home import Home
-from leverframe.journal import schema
+from tests.benchmarks._agents import flat_out, resident_mb, scratch_home, steadily
+from tests.benchmarks._history import copy_history
 from tests.console.terminal import Terminal
-from tests.support import payloads
-from tests.support.process import LEVERFRAME, send
+from tests.support.process import LEVERFRAME
 
 DECISIONS, PER_SECOND, SESSIONS = 1_000_000, 500, 10
 EMPTY_APP = """
@@ -43,48 +36,15 @@ ROUNDS = (
 
 
 def main():
-    kept = dict(os.environ)
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ.clear()
-        os.environ.update(HOME=folder, PATH="/usr/bin:/bin", LANG="C.UTF-8")
-        home = Home.find()
-        try:
-            fill(home, folder)
-            first_paint()
-            with Terminal(LEVERFRAME) as terminal:
-                terminal.wait_for("following")
-                idle(terminal)
-                under_load(terminal, home, folder)
-        finally:
-            launch.stop(home)
-            os.environ.clear()
-            os.environ.update(kept)
-
-
-def call(number, folder):
-    command = f"grep -rn TODO{number} src | head"
-    return payloads.bash(command, cwd=folder, session=f"agent-{number % SESSIONS}")
-
-
-def fill(home, folder):
-    """Real decisions of the default plugins, repeated."""
-    home.prepare()
-    home.config.write_text("[journal]\nmax_mb = 10000\n")
-    launch.start(home)
-    for number in range(200):
-        send(home, call(number, folder))
-    launch.stop(home)
-    with contextlib.closing(schema.open_for_writing(home.journal)) as db:
-        fields = "time, kind, session, body, detail"
-        real = db.execute(f"SELECT {fields} FROM records WHERE kind = 'decision'").fetchall()
-        last, digest = db.execute("SELECT id, hash FROM records ORDER BY id DESC").fetchone()
-        db.execute("BEGIN")
-        for id, row in zip(range(last + 1, last + 1 + DECISIONS), itertools.cycle(real)):
-            digest = schema.link(digest, id, *row)
-            insert = f"INSERT INTO records (id, {fields}, hash) VALUES (?, ?, ?, ?, ?, ?, ?)"
-            db.execute(insert, (id, *row, digest))
-        db.execute("COMMIT")
-    launch.start(home)
+    with scratch_home() as home:
+        copy_history(DECISIONS, home)
+        launch.start(home)
+        flat_out(home, SESSIONS, 1000)
+        first_paint()
+        with Terminal(LEVERFRAME) as terminal:
+            terminal.wait_for("following")
+            idle(terminal)
+            under_load(terminal, home)
 
 
 def first_paint():
@@ -107,13 +67,13 @@ def idle(terminal):
     print(f"  idle               {share_of_core(terminal, 15):.1%} of a core")
 
 
-def under_load(terminal, home, folder):
-    agents = multiprocessing.Process(target=post_steadily, args=(home, folder))
+def under_load(terminal, home):
+    agents = multiprocessing.Process(target=steadily, args=(home, SESSIONS, PER_SECOND, 600))
     agents.start()
     try:
         drain(terminal, 10)
         started, first = time.monotonic(), Control(home).call("status")["last_record"]
-        before_mb = resident_mb(terminal)
+        before_mb = resident_mb(pid := terminal.process.pid)
         print(f"  under load         {share_of_core(terminal, 5):.0%} of a core")
         for panel, keys in ROUNDS:
             terminal.send(panel)
@@ -123,23 +83,13 @@ def under_load(terminal, home, folder):
                 print(f"  {name:18} median {median:.0f} ms, worst {worst:.0f} ms")
         drain(terminal, 15)
         count = Control(home).call("status")["last_record"] - first
-        print(f"  memory             {before_mb:.0f} MB, then {resident_mb(terminal):.0f} MB")
+        print(f"  memory             {before_mb:.0f} MB, then {resident_mb(pid):.0f} MB")
         print(
             f"  meanwhile          {count:,} records, {count / (time.monotonic() - started):.0f}/s"
         )
     finally:
         agents.kill()
         agents.join()
-
-
-def post_steadily(home, folder):
-    door, started = HookDoor.of(home), time.monotonic()
-    link = http.client.HTTPConnection("127.0.0.1", door.port)
-    for number in itertools.count():
-        time.sleep(max(0, started + number / PER_SECOND - time.monotonic()))
-        body, headers = json.dumps(call(number, folder)), {"Authorization": f"Bearer {door.token}"}
-        link.request("POST", "/leverframe/claude/PreToolUse", body.encode(), headers)
-        link.getresponse().read()
 
 
 def time_key(terminal, key, answer):
@@ -165,8 +115,3 @@ def share_of_core(terminal, seconds):
     before = used_s()
     drain(terminal, seconds)
     return (used_s() - before) / seconds
-
-
-def resident_mb(terminal):
-    pages = int(Path(f"/proc/{terminal.process.pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6

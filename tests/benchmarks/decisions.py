@@ -1,4 +1,4 @@
-"""A pre-tool decision as installed for Claude Code, beside hol-guard's, the two called in turn.
+"""A pre-tool decision as installed for Claude Code, beside the peers', called in turn.
 
 Each is timed as Claude Code would call it: a command from spawn to exit, an HTTP hook from request
 to reply on a connection that is kept alive. Default plugins and the journal are on.
@@ -7,23 +7,23 @@ to reply on a connection that is kept alive. Default plugins and the journal are
 import http.client
 import json
 import os
-import statistics
+import shlex
+import shutil
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from leverframe.client import launch
 from leverframe.client.home import Home
 from leverframe.hosts.claude import entries
+from tests.benchmarks._peers import in_turn, isolated
 from tests.support import payloads
 from tests.support.offline import raise_loopback
-from tests.support.tools import pip_package
+from tests.support.tools import npm_package, pip_package
 
-PEER = ("hol-guard", "3.57.0")
-ROUNDS, WARM_UP = {"harmless": 300, "risky": 40}, 10
+PEERS = {"hol-guard": "3.57.0", "nah": "0.11.0", "cc-safety-net": "2.4.5"}
+ROUNDS = 60
 # Text to classify. Nothing here runs it.
 COMMANDS = {
     "harmless": ["ls -la src{}", "git status --short -- d{}", "grep -rn TODO{} src | head -20"],
@@ -36,43 +36,52 @@ COMMANDS = {
 
 
 def main():
-    peer = pip_package(*PEER, dict(os.environ)) / PEER[0]
-    # The process namespace ends the peer's daemon when the measuring does.
-    isolated = ["unshare", "-npf" if os.geteuid() == 0 else "-rnpf", "--mount-proc"]
-    with tempfile.TemporaryDirectory() as home:
-        env = {"HOME": home, "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
-        subprocess.run([*isolated, sys.executable, "-m", __name__, peer], env=env, check=True)
+    env = dict(os.environ)
+    hol_guard, nah = (pip_package(name, PEERS[name], env) / name for name in ("hol-guard", "nah"))
+    safety_net = npm_package("cc-safety-net", PEERS["cc-safety-net"], env) / ".bin/cc-safety-net"
+    isolated(__name__, hol_guard, nah, shutil.which("node"), safety_net)
 
 
-def measure(peer):
+def measure(hol_guard, nah, node, safety_net):
     raise_loopback()
     (project := Path.home() / "project").mkdir()
     os.chdir(project)
     (project / "draft.py").write_text("x = 1\n")
-    for argv in (["git", "init"], ["git", "add", "."], [peer, "install", "claude-code"]):
+    for argv in (["git", "init"], ["git", "add", "."], [hol_guard, "install", "claude-code"]):
         subprocess.run(argv, check=True, capture_output=True)
-    theirs = json.loads((Path.home() / ".claude/settings.json").read_text())
-    theirs = theirs["hooks"]["PreToolUse"][0]["hooks"][0]
+    installed = json.loads((Path.home() / ".claude/settings.json").read_text())
+    installed = installed["hooks"]["PreToolUse"][0]["hooks"][0]
+    peers = {
+        "hol-guard": spawning(installed["command"], *installed["args"]),
+        "nah": spawning(nah, "_claude-hook"),
+        "cc-safety-net": spawning(node, safety_net, "hook", "--coding-cli"),
+    }
     launch.start(home := Home.find())
-    theirs = spawning([theirs["command"], *theirs["args"]])
     entry = entries.handlers(home, entries.FAILS_CLOSED_SINCE)["PreToolUse"]
-    client = spawning(["/bin/sh", "-c", entries.handlers(home, None)["PreToolUse"]["command"]])
+    client = spawning("/bin/sh", "-c", entries.handlers(home, None)["PreToolUse"]["command"])
+    ours = {"HTTP": posting(entry), "the command client": client}
     for kind in COMMANDS:
-        compare(kind, {" ".join(PEER): theirs, "HTTP": posting(entry)})
-        compare(kind, {" ".join(PEER): theirs, "the command client": client})
-    bare = spawning([sys.executable, "-I", "-S", "-c", "pass"])
-    compare("harmless", {"python -I -S -c pass": bare, "the command client": client})
-    # The floor: a request that the door turns away unread. Then ours with the caches still warm.
-    compare(
-        "harmless", {" ".join(PEER): theirs, "HTTP, turned away": posting(entry | {"headers": {}})}
-    )
-    compare(
-        "harmless", {"HTTP, turned away": posting(entry | {"headers": {}}), "HTTP": posting(entry)}
-    )
+        print(f"  {kind}")
+        medians = compare(kind, peers, {name: checked(ours[name], kind) for name in ours}, ROUNDS)
+        fastest = min(peers, key=medians.get)
+        print(f"  {kind}, each alone with the fastest peer")
+        for name, call in ours.items():
+            compare(kind, {fastest: peers[fastest]}, {name: call}, ROUNDS * 4)
+    print("  floors")
+    turned_away = {"HTTP, turned away unread": posting(entry | {"headers": {}})}
+    compare("harmless", {"hol-guard": peers["hol-guard"]}, turned_away, ROUNDS * 4)
+    compare("harmless", turned_away, {"HTTP": ours["HTTP"]}, ROUNDS * 4)
+    bare = (sys.executable, "-I", "-S", "-c", "pass")
+    # Hosts start a hook's command through a shell.
+    starts = {
+        "python -I -S -c pass": spawning(*bare),
+        "the same through sh": spawning("/bin/sh", "-c", f"exec {shlex.join(bare)}"),
+    }
+    compare("harmless", starts, {"the command client": client}, ROUNDS * 4)
     launch.stop(home)
 
 
-def spawning(argv):
+def spawning(*argv):
     return lambda body: subprocess.run(argv, input=body, capture_output=True).stdout
 
 
@@ -87,24 +96,24 @@ def posting(handler):
     return call
 
 
-def compare(kind, callers):
-    """Call the two in turn, and print their medians and the second's share of the first's."""
-    times = {name: [] for name in callers}
-    for number in range(-WARM_UP, ROUNDS[kind]):
-        command = COMMANDS[kind][number % len(COMMANDS[kind])].format(abs(number))
-        body = json.dumps(payloads.bash(command, cwd=Path.cwd())).encode()
-        for name, call in callers.items():
-            started = time.perf_counter()
-            reply = call(body)
-            times[name].append(time.perf_counter() - started)
-            if name in ("HTTP", "the command client"):
-                assert (reply == b"{}") == (kind == "harmless"), (command, reply)
-    first, second = medians = [statistics.median(each[WARM_UP:]) for each in times.values()]
-    cells = (
-        f"{name:21} {median * 1000:6.2f} ms" for name, median in zip(times, medians, strict=True)
-    )
-    print(f"  {kind:9}", *cells, f"{second / first:6.3f}", sep="   ")
+def checked(call, kind):
+    def checking(body):
+        assert (call(body) == b"{}") == (kind == "harmless"), body
+
+    return checking
+
+
+def compare(kind, theirs, ours, rounds):
+    """Print each one's median, and its share of the fastest of theirs."""
+    commands = (COMMANDS[kind][n % len(COMMANDS[kind])].format(n) for n in range(rounds))
+    bodies = [json.dumps(payloads.bash(each, cwd=Path.cwd())).encode() for each in commands]
+    medians = in_turn(theirs | ours, bodies)
+    fastest = min(medians[name] for name in theirs)
+    for name, median in medians.items():
+        label = f"{name} {PEERS.get(name, '')}"
+        print(f"    {label:26} {median * 1000:7.2f} ms  {median / fastest:6.3f}")
+    return medians
 
 
 if __name__ == "__main__":
-    measure(sys.argv[1])
+    measure(*sys.argv[1:])
