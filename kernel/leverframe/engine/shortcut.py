@@ -91,7 +91,8 @@ class Shortcut:
         plans = [roster.plan(phase, call, board) for phase in _PHASES]
         steps = [step for plan in plans for step in plan.deciders if not step[0].second_look]
         if (
-            live.turn.locked()
+            roster.unread
+            or live.turn.locked()
             or state.abort
             or state.paused
             or state.waiting

@@ -121,6 +121,14 @@ def test_an_abort_and_a_new_hook_are_not_passed_by(bare):
                     session.before_tool(call)
 
 
+def test_a_policy_that_cannot_be_read_is_not_passed_by(home):
+    home.prepare()
+    home.config.with_name("policy.toml").write_text("[[locks")
+
+    with agents.in_process(defaults=False) as supervisor, supervisor.session() as session:
+        assert all("policy.toml" in session.before_tool(LOOK).refusal for _ in range(3))
+
+
 def test_a_context_expires_and_a_hook_cannot_wait_for_itself(bare):
     contexts = []
 
