@@ -10,6 +10,7 @@ from leverframe_console import wording
 
 NOTHING = "-"
 MARK_WORDS = {"false-alarm": "false alarm", "miss": "miss"}
+_LONGEST_NAME = 60
 _STOPS = ("denies", "asks", "skips")
 _GROUPS = {"on": "on", "shadow": "in shadow", "off": "off", "mixed": "switched midway"}
 
@@ -96,7 +97,12 @@ def author(card: Card) -> Author:
 
 def name(card: Card) -> str:
     """A rule is listed under its hook."""
-    return f"  {card['rule']}" if card["rule"] else whole_name(card)
+    return f"  {_cut(card['rule'])}" if card["rule"] else whole_name(card)
+
+
+def _cut(text: str) -> str:
+    """Plugins name their own rules and arms, and one long name would widen every row."""
+    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 1]}…"
 
 
 def whole_name(card: Card) -> str:
@@ -118,7 +124,7 @@ def groups(card: Card) -> Iterator[tuple[str, Endings]]:
 
 
 def arms(found: Iterable[Arm]) -> Iterator[tuple[str, Endings]]:
-    return ((f"{arm['experiment']}: {arm['arm']}", arm["sessions"]) for arm in found)
+    return ((f"{arm['experiment']}: {_cut(arm['arm'])}", arm["sessions"]) for arm in found)
 
 
 def endings_table(labelled: Sequence[tuple[str, Endings]]) -> list[list[str]]:

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from leverframe import deny
+from leverframe import deny, skip
 from leverframe.analysis.scorecards import cards
 from leverframe.journal.marks import saved_marks
 from leverframe_console.dialogs import scorecards
@@ -119,6 +119,27 @@ async def test_a_hostile_rule_stays_text(served):
         await operator.press("j")
         assert not {"\x1b", "\u202e"} & set(operator.screen)
     assert not {"\x1b", "\u202e"} & set(leverframe("stats").stdout)
+
+
+async def test_a_rule_with_a_long_name_or_a_comma_keeps_its_row_and_its_decisions(served):
+    await served.plugin("a", hook(lambda call, _: deny("No.", rule=call.command)))
+    for command in ("a,b", "b", "long" * 100):
+        await served.bash(command)
+    async with console(served.home) as operator:
+        await operator.press("0")
+        await operator.sees("a,b")
+        await operator.press("j", "enter")
+        await until(lambda: operator.feed == ["a,b"])
+    assert max(map(len, leverframe("stats", "--plugin", "a").stdout.splitlines())) < 120
+
+
+async def test_a_hook_that_only_skips_does_not_look_idle(served):
+    await served.plugin("a", hook(lambda *_: skip("Not now.")))
+    await served.bash()
+    async with console(served.home) as operator:
+        await operator.press("0")
+        await operator.sees("SKIP")
+        assert "INJECT" not in operator.screen
 
 
 def test_stats_of_an_empty_home_says_how_to_fill_it_and_makes_no_file(home):

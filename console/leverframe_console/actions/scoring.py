@@ -1,5 +1,6 @@
 """Scorecards, and the marks that feed them."""
 
+import re
 from typing import Any
 
 from leverframe.core.authors import Author, acted
@@ -20,7 +21,7 @@ async def show_scorecards(desk: Desk) -> None:
     if card := await desk.ask(Scorecards(desk.view, desk.home)):
         named = {"plugin": card["plugin"], "rule": card["rule"]}
         terms = (
-            f'{name}:"{text}"' if " " in text else f"{name}:{text}"
+            f'{name}:"{text}"' if re.search(r"[\s,]", text) else f"{name}:{text}"
             for name, text in named.items()
             if text
         )

@@ -15,11 +15,12 @@ from leverframe_console.widgets.table import Cell, Column, Table
 
 class MarkList(Table[Mark]):
     columns = (
-        Column("ID", 7, drop=2, right=True),
+        Column("ID", 7, right=True),
         Column("DECIDED", 10, drop=1),
         Column("MARK", 11),
         Column("OF", 20, grow=1),
         Column("SUBJECT", 20, grow=1),
+        Column("NOTE", 16, grow=1, drop=2),
     )
 
     def key(self, row: Mark) -> int:
@@ -32,6 +33,7 @@ class MarkList(Table[Mark]):
             scores.MARK_WORDS[row["mark"]],
             scores.blamed(row),
             row["subject"],
+            (row["note"], "dim"),
         )
 
     def when_empty(self) -> str:

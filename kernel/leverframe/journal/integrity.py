@@ -27,6 +27,7 @@ class Check:
         self._db = db
         self._intact: Callable[[str], bool] = functools.lru_cache(1000)(artifacts.intact)
         self._hash = b""
+        self._head = (0, b"")
         self.id = 0
         """The last record that has been found good."""
         self.count = 0
@@ -34,10 +35,11 @@ class Check:
     def steps(self) -> Iterator[tuple[int, int]]:
         """Yields how many records are checked, and of how many. Raises at the first bad one."""
         try:
-            # The head, which each commit moves, shows a journal that was cut at its end.
-            (end,) = self._db.execute(
-                "SELECT max(id, coalesce((SELECT max(id) FROM records), 0)) FROM head"
+            # The head, which each commit moves, shows a journal whose end was cut or replaced.
+            id, digest, end = self._db.execute(
+                "SELECT id, hash, max(id, coalesce((SELECT max(id) FROM records), 0)) FROM head"
             ).fetchone() or _refuse("The journal's note of its last record was removed.")
+            self._head = (id, digest)
             while True:
                 self._step(end)
                 yield self.count, self.count + max(0, end - self.id)
@@ -81,6 +83,8 @@ class Check:
         kind, session, body, detail = (text.decode(errors="replace") for text in texts)
         if link(self._hash, id, time, kind, session, body, detail) != stored:
             _refuse(f"Record {id} was changed after it was written.")
+        if id == self._head[0] and stored != self._head[1]:
+            _refuse(f"Record {id}, or one before it, was changed and given a new hash.")
         self.id, self._hash, self.count = id, stored, self.count + 1
         return '"artifacts"' in body and json.loads(body).get("artifacts")
 

@@ -40,6 +40,16 @@ async def test_the_first_bad_record_is_named(journal, tampering, message):
         journal.verify()
 
 
+async def test_a_last_record_with_a_fitting_new_hash_is_named(journal):
+    query = "SELECT hash, id, time, kind, session, body, detail FROM records WHERE id >= 7"
+    (previous, *_), (_, id, time, *texts) = journal.db.execute(query)
+    forged = integrity.link(previous, id, time + 1, *texts)
+    journal.db.execute("UPDATE records SET time = ?, hash = ? WHERE id = 8", (time + 1, forged))
+
+    with pytest.raises(LeverframeError, match=r"Record 8, .* new hash"):
+        journal.verify()
+
+
 async def test_a_missing_artifact_is_named_before_a_later_edit(journal):
     journal.artifacts.path(journal.record(4)["artifacts"][0]).unlink()
     journal.db.execute("UPDATE records SET session = 'x' WHERE id = 5")
