@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from leverframe.core.ids import short_id
 from leverframe.core.records import Decision
 from leverframe.core.status import ApprovalStatus, HookStatus, SessionStatus, Status, SwitchStatus
 from leverframe.core.switches import Target
@@ -85,7 +86,7 @@ class View:
         folders = {id: os.path.basename(each["project"]) for id, each in self.sessions.items()}
         sharing = Counter(folders.values())
         self.names = {
-            id: folder if folder and sharing[folder] == 1 else f"{id[:4]}·{folder}"
+            id: folder if folder and sharing[folder] == 1 else f"{short_id(id)[:4]}·{folder}"
             for id, folder in folders.items()
         }
 
@@ -144,7 +145,7 @@ class View:
 
     def name(self, session: str) -> str:
         """Its project's folder, with the start of its id if another session shares that."""
-        return self.names.get(session, session[:8])
+        return self.names.get(session, short_id(session))
 
     def path(self, path: str) -> str:
         inside = f"{path}/".startswith(f"{self.user_home}/")

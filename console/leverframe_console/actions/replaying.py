@@ -7,6 +7,7 @@ from functools import partial
 
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
+from leverframe.core.ids import short_id
 from leverframe.core.status import SessionStatus
 from leverframe.journal.reader import Reader
 from leverframe_console import wording
@@ -58,7 +59,10 @@ def _recent(home: Home) -> list[Offer]:
         Offer(
             each.id,
             "  ".join(
-                filter(None, (each.id[:8], os.path.basename(each.project), each.branch, each.host))
+                filter(
+                    None,
+                    (short_id(each.id), os.path.basename(each.project), each.branch, each.host),
+                )
             ),
             f"{wording.counted(each.usage.tool_calls, 'call')}, {each.refused:,} denied",
             f"{wording.age(time.time() - each.seen)} ago",

@@ -11,6 +11,7 @@ from leverframe.analysis.importing import Summary, import_claude
 from leverframe.client import launch
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
+from leverframe.core.ids import short_id
 from leverframe.hosts.claude import sessions
 from leverframe_console import wording
 from leverframe_console.cli.output import complain, say, say_json, say_table
@@ -79,7 +80,7 @@ def _print_caught(summary: Summary) -> None:
     say_table(
         (
             (
-                *(wording.date(stop["time"]), stop["session"][:8], stop["verdict"]),
+                *(wording.date(stop["time"]), short_id(stop["session"]), stop["verdict"]),
                 *(stop["rule"] or stop["by"], wording.opening(stop["subject"])[:100]),
             )
             for stop in summary.caught

@@ -9,6 +9,7 @@ from typing import Any
 
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
+from leverframe.core.ids import short_id
 from leverframe.core.phases import PHASES
 from leverframe.core.query import Query, Term
 from leverframe.core.records import RecordKind
@@ -119,7 +120,7 @@ def _is_read() -> bool:
 
 
 def _line(record: Any) -> str:
-    head = f"{record['id']:>6}  {wording.date(record['time'])}  {record['session'][:8]:8}"
+    head = f"{record['id']:>6}  {wording.date(record['time'])}  {short_id(record['session']):8}"
     if record["kind"] == "observation":
         run = record["run"]
         return f"{head}  {run['phase']:22}  {run['plugin']}/{run['hook']}: {run['status']}"

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from leverframe.client import launch
 from leverframe.client.control import Control, UnreachableError
 from leverframe.client.home import Home
+from leverframe.core.ids import short_id
 from leverframe.core.status import SET_UP_ALERTS, Status
 from leverframe_console import wording
 from leverframe_console.cli.output import complain, say, say_json, say_table
@@ -96,7 +97,7 @@ def missing_guards(state: Status) -> Iterator[str]:
 def _switches(state: Status) -> Iterator[str]:
     for switch in state["switches"]:
         line = f"{wording.target(switch)}: {switch['mode']}"
-        line += f" for session {switch['session'][:8]}" if switch["session"] else ""
+        line += f" for session {short_id(switch['session'])}" if switch["session"] else ""
         line += f" for {wording.everyone(switch)} sessions" * (switch["share"] < 1)
         yield line + (f" until {_time(switch['until'])}" if switch["until"] else "")
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from leverframe.client.control import Control
 from leverframe.client.home import Home
+from leverframe.core.ids import short_id
 from leverframe_console import wording
 from leverframe_console.cli.output import say, say_json, say_table
 
@@ -51,7 +52,7 @@ approvals = Listing(
     lambda row, now: {
         "ID": row["id"],
         "LEFT": wording.countdown(row["expires"] - now),
-        "SESSION": row["session"][:8],
+        "SESSION": short_id(row["session"]),
         "ASKED BY": ", ".join(ask["by"] for ask in row["asks"]),
         "REQUEST": wording.opening(row["subject"]),
     },
@@ -62,7 +63,7 @@ grants = Listing(
     lambda row, _: {
         "ID": row["id"],
         "SCOPE": row["scope"],
-        "WHERE": row["project"] if row["scope"] == "always" else row["session"][:8],
+        "WHERE": row["project"] if row["scope"] == "always" else short_id(row["session"]),
         "LIFTS": ", ".join(row["rules"]),
         "CALL": wording.opening(row["subject"]),
     },
@@ -85,7 +86,7 @@ switches = Listing(
     lambda row, now: {
         "TARGET": wording.target(row),
         "MODE": row["mode"],
-        "SESSION": row["session"][:8] or wording.everyone(row),
+        "SESSION": short_id(row["session"]) or wording.everyone(row),
         "LEFT": wording.age(row["until"] - now) if row["until"] else "-",
     },
 )

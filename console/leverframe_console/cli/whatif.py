@@ -14,6 +14,7 @@ from leverframe.analysis.rerun.comparison import Position
 from leverframe.analysis.rerun.set_up import Proposal
 from leverframe.analysis.whatif import Difference, Totals, Window, what_if
 from leverframe.client.home import Home
+from leverframe.core.ids import short_id
 from leverframe_console import wording
 from leverframe_console.cli.output import complain, say, say_json, say_table
 from leverframe_console.cli.progress import progress
@@ -58,7 +59,7 @@ def _print(difference: Difference, as_json: bool) -> None:
         say_json({"kind": "difference", **asdict(difference)})
         return
     before, after = difference.before, difference.after
-    head = f"{difference.id:>6}  {wording.date(difference.time)}  {difference.session[:8]:8}"
+    head = f"{difference.id:>6}  {wording.date(difference.time)}  {short_id(difference.session):8}"
     change = f"{'~' if difference.estimated else ' '}{before.verdict} > {after.verdict}"
     subject = wording.opening(difference.subject) or difference.phase
     say(visible(f"{head} {change:21} {subject}{'  [imported]' * difference.imported}"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from leverframe.core.ids import short_id
 from leverframe.core.status import SessionStatus
 from leverframe_console import wording
 from leverframe_console.commands import bindings
@@ -61,7 +62,7 @@ class Sessions(Panel[SessionStatus]):
             (view.name(row["id"]), style or "bold"),
             (row["branch"], style or "magenta"),
             (row["host"], style),
-            (row["id"][:8], "dim"),
+            (short_id(row["id"]), "dim"),
             state,
             view.doing(row),
             (wording.amount(usage["tool_calls"]), style),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 from textual.geometry import Size
 
+from leverframe.core.ids import short_id
 from leverframe_console import wording
 from leverframe_console.text import fitted, joined, plain, wrapped
 from leverframe_console.view import View
@@ -90,7 +91,11 @@ class StatusLine(Lines):
             yield f" {text}, {back} goes back ", text, "bold reverse yellow"
         elif view.behind:
             yield f"{back}: back to live", f"{back}: live", ""
-        yield f"{view.name(session['id'])} {session['id'][:8]}", session["id"][:8], "bold"
+        yield (
+            f"{view.name(session['id'])} {short_id(session['id'])}",
+            short_id(session["id"]),
+            "bold",
+        )
 
     def _warnings(self) -> Iterator[str]:
         view, status = self._view, self._view.status

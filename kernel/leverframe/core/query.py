@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from leverframe.core.ids import spellings
+
 _Record = Mapping[str, Any]
 _TERM = re.compile(r'(-(?=[^\s-]))?(?:(\w+):(?=\S))?(?:"([^"]*)"?|(\S+))')
 
@@ -31,7 +33,7 @@ def _plugins(record: _Record) -> Iterable[str]:
 
 
 FIELDS: Mapping[str, Callable[[_Record], Iterable[str]]] = {
-    "session": _fields("session"),
+    "session": lambda record: spellings(record.get("session") or ""),
     "host": _fields("host"),
     "kind": _fields("kind"),
     "verdict": _fields("verdict", "applied"),

@@ -12,6 +12,7 @@ from leverframe.core.breaker import Breaker
 from leverframe.core.errors import LeverframeError, UnconfirmedError
 from leverframe.core.events import ToolCall
 from leverframe.core.failure import failure_policy
+from leverframe.core.ids import short_id
 from leverframe.core.outcome import OPERATOR, Directive, Stance
 from leverframe.core.query import Query
 from leverframe.core.records import Detail, Found, RecordKind
@@ -103,7 +104,7 @@ class Controls:
         whom = (
             f"{share * 100:g}% of sessions, and off for the rest" if share < 1 else "all sessions"
         )
-        text += f" for session {state.id[:8]}" if state else f" for {whom}"
+        text += f" for session {short_id(state.id)}" if state else f" for {whom}"
         text += f", for {_duration(for_s)}." if for_s else "."
         board = kernel.switchboard.board(state)
         quiet = [
@@ -245,7 +246,9 @@ class Controls:
 
     async def _steered(self, command: str, live: LiveSession, result: str) -> str:
         self._kernel.sessions.save(live)
-        return await self._done(command, f"Session {live.state.id[:8]} {result}", live.state.id)
+        return await self._done(
+            command, f"Session {short_id(live.state.id)} {result}", live.state.id
+        )
 
     async def _done(self, command: str, text: str, session: str = "", **fields: object) -> str:
         if await self._kernel.recorder.note("action", text, session, command=command, **fields):

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from leverframe.config.document import unknown
 from leverframe.core.errors import LeverframeError, UnconfirmedError
 from leverframe.core.hooks import Hook
+from leverframe.core.ids import short_id
 from leverframe.core.phases import PHASES
 from leverframe.core.session import Session
 from leverframe.core.switches import Board, Mode, Switch, Switches, Target
@@ -79,7 +80,7 @@ class Switchboard:
         for (hook, session), mode in self._silenced(self.switches, roster).items():
             if (hook.plugin, "") not in lines:
                 how = "off" if mode == "off" else "in shadow"
-                where = f" for session {session[:8]}" if session else ""
+                where = f" for session {short_id(session)}" if session else ""
                 if any(target.covers(hook) for target in shares):
                     where = where or " for a share of the sessions"
                 lines[hook.plugin, session] = f"{hook.plugin} is {how}{where}"

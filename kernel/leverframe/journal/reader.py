@@ -9,6 +9,7 @@ from typing import Any
 
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
+from leverframe.core.ids import spellings
 from leverframe.core.query import Query
 from leverframe.core.records import Detail, Found, HookRun, RecordKind
 from leverframe.journal.artifacts import Artifacts
@@ -140,14 +141,14 @@ class Reader:
         row = self.db.execute(query, (key,)).fetchone()
         return row and json.loads(row[0])
 
-    def sessions(self, limit: int = -1, prefix: str = "") -> list[str]:
+    def sessions(self, limit: int = -1) -> list[str]:
         """The ids of saved sessions, the most recently heard first."""
         query = """
             SELECT session FROM state
-            WHERE plugin = '' AND key = 'session' AND substr(session, 1, ?) = ?
+            WHERE plugin = '' AND key = 'session'
             ORDER BY json_extract(value, '$.seen') DESC LIMIT ?
         """
-        return [row[0] for row in self.db.execute(query, (len(prefix), prefix, limit))]
+        return [row[0] for row in self.db.execute(query, (limit,))]
 
     def current_sessions(self, least: int, most: int) -> list[str]:
         """The `least` latest, and all that had not ended on the last day of work; latest first."""
@@ -175,8 +176,12 @@ class Reader:
         return [row[0] for row in self.db.execute(query, (run,))]
 
     def find_session(self, prefix: str) -> str:
-        """The one session whose id is, or starts with, `prefix`."""
-        found = self.sessions(prefix=prefix) if prefix and prefix.isprintable() else []
+        """The one session whose id, whole or as it is shown, is or starts with `prefix`."""
+        found = [
+            id
+            for id in self.sessions()
+            if prefix and any(name.startswith(prefix) for name in spellings(id))
+        ]
         if prefix in found or len(found) == 1:
             return prefix if prefix in found else found[0]
         if found:
