@@ -2,11 +2,23 @@
 
 import json
 
+import pytest
+
+from leverframe import ask
+from leverframe.analysis.rerun.set_up import Proposal
+from leverframe.analysis.whatif import Totals, Window, what_if
+from leverframe.client import launch
+from leverframe.client.control import Control
+from leverframe.hosts.known import ADAPTERS
+from leverframe.plugins.candidate import Candidate
+from leverframe.plugins.source import parse
 from tests.console.rig import console
 from tests.console.test_hostile import HOSTILE, assert_harmless
-from tests.support import payloads
+from tests.support import keys, payloads
+from tests.support.bench import hook
 from tests.support.installing import gate, needs_confinement
 from tests.support.model import shell, use
+from tests.support.plugins import on, trust, write_plugin
 from tests.support.process import leverframe, rows, send
 
 PUBLISHES = """
@@ -49,8 +61,59 @@ def test_a_real_session_differs_only_by_the_stops_of_a_plugin_that_is_left_out(
     assert rows("log", "--all") == log
 
 
+@pytest.mark.parametrize("name", ADAPTERS)
+def test_on_every_host_with_every_plugin_on_only_a_change_makes_a_difference(
+    request, name, home, project
+):
+    host = request.getfixturevalue(name)
+    rewrite = {"name": "run", "phase": "tool.call.before", "effect": "transform", "pure": True}
+    source = f"def run(event, ctx): {on('old', 'modify(command=NEW)')}\nNEW = 'echo new'"
+    trust(home, write_plugin(project.parent / "rewriter", [rewrite], source))
+    (project / "notes.txt").write_text(f"{keys.github_token()}\n")
+    host.supervise()
+    host.leverframe("start")
+    for plugin in Control(home).call("status")["plugins"]:
+        Control(home).call("switch", mode="on", plugin=plugin["name"], confirmed=True)
+    commands = ("echo old", "git reset --hard", "cat notes.txt; false", "seq 9000", "rm -rf .git")
+    host.play(*map(host.shell, commands))
+    launch.stop(home)
+    (project / "app.py").write_text("committed\n")
+    stops = [row["id"] for row in rows("log") if row["by"] == "shell-gate"]
+
+    (totals,) = rows("whatif")
+    assert (totals["changed"], totals["reasons"]) == (0, {})
+    *differences, _ = rows("whatif", "--without", "shell-gate")
+    assert [row["id"] for row in differences] == stops
+    assert len(stops) == 2
+
+
 def test_with_no_history_it_says_where_to_get_some():
     assert "leverframe import" in leverframe("whatif", "--fail-on-change").stdout
+
+
+def test_a_set_up_that_does_not_load_fails_the_check(home, policy):
+    policy("mine", "tool.call.before", "gate", "return None")
+    leverframe("start")
+    send(home, payloads.bash("ls"))
+    leverframe("stop")
+    (home.config.parent / "mine/hooks.py").write_text("def run(")
+
+    assert "SyntaxError" in leverframe("whatif", "--fail-on-change", status=1).stderr
+    leverframe("whatif", "--fail-on-change", "--without", "mine")
+
+
+@needs_confinement
+async def test_a_trial_counts_only_what_its_own_plugin_changes(bench, user_home):
+    await bench.plugin("mine", hook(lambda *_: None, pure=True))
+    await bench.bash("publish")
+    await bench.bash("ls")
+    await bench.plugin("mine", hook(lambda call, _: ask("Since edited."), pure=True))
+    folder = gate(user_home / "theirs", PUBLISHES, pure=True)
+
+    with Candidate(parse(str(folder))) as candidate:
+        proposal, totals = Proposal(staged=[(candidate.installation, candidate.folder)]), Totals()
+        found = what_if(bench.home, proposal, Window(), totals, lambda *_: None)
+        assert [each.subject async for each in found] == ["publish"]
 
 
 @needs_confinement

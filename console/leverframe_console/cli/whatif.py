@@ -47,9 +47,9 @@ def whatif(home: Home, arguments: Namespace) -> int:
         say_json({"kind": "totals", **vars(totals)})
     else:
         _print_totals(totals)
-    for note in totals.notes:
+    for note in (*totals.problems, *totals.notes):
         complain(note)
-    return status or int(arguments.fail_on_change and totals.changed > 0)
+    return status or int(arguments.fail_on_change and bool(totals.changed or totals.problems))
 
 
 def _print(difference: Difference, as_json: bool) -> None:
@@ -95,6 +95,9 @@ def _print_totals(totals: Totals) -> None:
     if totals.changed:
         say(f"\n{totals.changed:,} {of} would differ:")
         say_table(((f"{n:>7,}", change) for change, n in totals.changes.most_common()))
+    elif totals.not_evaluated:
+        settled = totals.decisions - totals.not_evaluated
+        say(f"No difference in the {settled:,} {of} that the record settles.")
     else:
         say(f"No difference in any {of}.")
     if totals.estimated:

@@ -32,6 +32,7 @@ from leverframe.core.verdicts import PRIORITY
 from leverframe.engine.context import Scene
 from leverframe.engine.driver import attempt
 from leverframe.engine.memories import memory_write
+from leverframe.engine.past_settings import places_of
 from leverframe.engine.rehearsal import scratch_kernel
 from leverframe.engine.roster import Roster
 from leverframe.journal.reader import Reader
@@ -58,12 +59,6 @@ class Result:
 
 
 class _CaseContext(RerunContext):
-    user_home: str
-
-    @property
-    def home(self) -> str:
-        return self.user_home
-
     @property
     def secrets(self) -> Detector:
         return _DETECTOR
@@ -137,7 +132,7 @@ class Stand:
         past.hear(recorded)
         past.is_in_order = False
         scene = Scene(self.home, self.journal, past.live, arrival, case.time)
-        outcome = Outcome(arrival.event, arrival.shape)
+        outcome, places = Outcome(arrival.event, arrival.shape), places_of(self.home, case.home)
         for phase in map(PHASES.__getitem__, phases_raised(arrival.phase)):
             if not (event := event_for(phase.name, outcome, memory_write)):
                 continue
@@ -152,20 +147,18 @@ class Stand:
             with contextlib.suppress(StopIteration):
                 call = next(chain)
                 while True:
-                    evidence = Evidence(past, case.facts, todays_disk())
-                    reply = await self._call(call, scene, evidence, case.home)
+                    evidence = Evidence(past, case.facts, todays_disk(), places)
+                    reply = await self._call(call, scene, evidence)
                     for doubt in filter(_LACKS.__contains__, evidence.doubts):
                         lacks[str(call.hook)] = _LACKS[doubt]
                     call = chain.send(reply)
         return outcome.runs, lacks
 
-    async def _call(self, call: Call, scene: Scene, evidence: Evidence, user_home: str) -> Reply:
+    async def _call(self, call: Call, scene: Scene, evidence: Evidence) -> Reply:
         plugin = self.roster.plugins[call.hook.plugin]
         if plugin.problem:
             return Reply("not-loaded", cause=plugin.problem)
-        context = _CaseContext(scene, plugin, call.hook, evidence)
-        context.user_home = user_home
-        return await attempt(call, plugin, context)
+        return await attempt(call, plugin, _CaseContext(scene, plugin, call.hook, evidence))
 
 
 def _grade_miss(case: Case, runs: Sequence[HookRun], is_masked: bool) -> tuple[Grade, str]:

@@ -77,7 +77,7 @@ async def import_claude(
     sizes = {session: sum(map(os.path.getsize, files)) for session, files in found.items()}
     with Reader.opened(home) as journal:
         async with set_up(home, journal, Proposal()) as chosen:
-            summary.notes += chosen.notes
+            summary.notes += chosen.problems
             importer = _Importer(Rerunner(journal, chosen), Control(home), summary)
             done, total = 0, sum(sizes.values())
             # Those under supervision come first, so that a fork's copy of their rows is known.

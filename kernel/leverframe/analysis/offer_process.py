@@ -31,8 +31,9 @@ async def _find(home: Home, installation: Installation, folder: Path) -> Finding
         sentences = ["It cannot be tried on your history: none of its hooks is declared pure."]
     else:
         sentences += [f"Other decisions that would differ: {others:,}."] if others else []
-        reasons = totals.reasons.most_common(_EXAMPLES)
-        sentences += [f"Not evaluated for {count:,}: {why}." for why, count in reasons]
+        own = f"{installation.name}/"
+        reasons = [each for each in totals.reasons.most_common() if each[0].startswith(own)]
+        sentences += [f"Not evaluated for {count:,}: {why}." for why, count in reasons[:_EXAMPLES]]
     return Finding(sentences, list(examples), totals.calls, stopped)
 
 

@@ -68,6 +68,8 @@ class Totals:
     not_evaluated: int = 0
     """The decisions that the record alone does not settle."""
     reasons: Counter[str] = field(default_factory=Counter)
+    problems: list[str] = field(default_factory=list)
+    """What kept a part of the set-up from being tried."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -79,7 +81,7 @@ async def what_if(
         session = window.session and journal.find_session(window.session)
         after, last = _bounds(journal, replace(window, session=session))
         async with set_up(home, journal, proposal) as chosen:
-            totals.notes += chosen.notes
+            totals.problems += chosen.problems
             walk = _Walk(Rerunner(journal, chosen), last, progress)
             for row in decisions(journal, after, last, session):
                 id, moment, owner = row[:3]
@@ -90,7 +92,7 @@ async def what_if(
                     if moment >= window.since:
                         _count(totals, recorded, rerun)
                         if positions:
-                            yield _difference(totals, recorded, rerun, *positions, chosen)
+                            yield _difference(totals, recorded, rerun, *positions)
             totals.notes += _advice(chosen, walk.awake)
 
 
@@ -132,7 +134,8 @@ class _Walk:
     ) -> tuple[Rerun, tuple[Position, Position] | None]:
         await self._breathe()
         chosen, by = self._rerunner.set_up, recorded.body["by"]
-        stands = comparison.imposed(recorded) and by != past.spared and by not in chosen.removed
+        is_imposed = comparison.imposed(recorded)
+        stands = is_imposed and by != past.spared and by not in chosen.removed
         has_run = any(run["status"] not in ("off", "not-reached") for run in recorded.runs)
         rerun = await self._rerunner.rerun(past, recorded, stopped=stands and not has_run)
         past.conclude(recorded)
@@ -140,13 +143,23 @@ class _Walk:
         if stands and recorded.body["rule"] == "invalid-patch" and by == KERNEL:
             patches = recorded.edits(recorded.detail.get("changes", ()))
             stands = patches == recorded.edits(rerun.outcome.draft.changes)
+        elif stands and has_run and recorded.body["phases"].keys() >= set(rerun.phases):
+            # The hooks had finished: the host gave up on a held call, say.
+            stands = is_imposed = False
+        if stands:
+            rerun.doubts.clear()
         left_out = [hook for hook, doubt in rerun.doubts.items() if doubt not in ESTIMATES]
         if stands or (left_out and comparison.had_a_say(recorded, left_out)):
             return rerun, None
-        before = comparison.position_then(recorded, rerun.repeating)
+        if is_imposed:
+            before = comparison.position_imposed(recorded)
+        else:
+            before = comparison.position_then(recorded, rerun.repeating)
         after = comparison.position_now(recorded, rerun, chosen.kernel.journal.detector.mask)
-        if before.verdict == "abort" and not comparison.imposed(recorded):
+        if before.verdict == "abort" and not is_imposed:
             past.spared = "" if after.verdict == "abort" else before.by
+        if chosen.on_trial and not comparison.involves(recorded, rerun, chosen.on_trial):
+            return rerun, None
         return rerun, None if before == after else (before, after)
 
     async def _breathe(self) -> None:
@@ -189,7 +202,6 @@ def _difference(
     rerun: Rerun,
     before: Position,
     after: Position,
-    chosen: SetUp,
 ) -> Difference:
     body, arrival, doubts = recorded.body, recorded.arrival, rerun.doubts.items()
     estimated = {hook: str(doubt) for hook, doubt in doubts if doubt in ESTIMATES}
@@ -207,7 +219,7 @@ def _difference(
         subject=body["subject"],
         before=before,
         applied=body["applied"],
-        after=replace(after, reason=chosen.kernel.journal.detector.mask(after.reason)),
+        after=after,
         imported="imported" in body,
         estimated=estimated,
         not_evaluated={hook: str(doubt) for hook, doubt in doubts if doubt not in ESTIMATES},
@@ -218,6 +230,10 @@ def _advice(chosen: SetUp, awake: set[str]) -> list[str]:
     """Where the result may not be what the operator thinks that they have tried."""
     asleep = (chosen.configured & chosen.roster.plugins.keys()) - awake - chosen.removed
     return [
+        *(
+            f"{name} is not loaded, so its records stood. `--without {name}` leaves them out."
+            for name in sorted(awake - chosen.roster.plugins.keys())
+        ),
         *(
             f"{name} had other settings then, and was given those. `--with {name}` tries today's."
             for name in sorted(chosen.outdated & awake)

@@ -32,6 +32,10 @@ _forks: list[None] = []
 os.register_at_fork(after_in_child=lambda: _forks.append(None))
 
 
+def own_paths(home: Home) -> tuple[str, ...]:
+    return (str(home.config), str(home.state), *_CODE)
+
+
 @dataclass(slots=True)
 class Scene:
     """What the hooks of one dispatch share, and what they leave for its record."""
@@ -101,8 +105,7 @@ class HookContext:
 
     @property
     def own_paths(self) -> tuple[str, ...]:
-        home = self._current.home
-        return (str(home.config), str(home.state), *_CODE)
+        return own_paths(self._current.home)
 
     @property
     def phase(self) -> str:

@@ -100,7 +100,7 @@ class Kernel:
                 if self.roster.plugins.get(name) is not plugin:
                     plugin.retire()
                     self.breakers.forget(name)
-            note_settings(self.journal, self.roster, self.clock.wall())
+            note_settings(self.journal, self.home, self.roster, self.clock.wall())
             self.journal.flush()
             self.reloaded.set()
             self.reloaded.clear()

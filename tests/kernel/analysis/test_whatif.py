@@ -2,13 +2,16 @@
 
 import asyncio
 import os
+import shutil
 import time
 
 import pytest
 
 from leverframe import abort, ask, contribute, deny, inject, modify
+from leverframe.analysis.rerun import chain
 from leverframe.analysis.rerun.set_up import Proposal
 from leverframe.analysis.whatif import Totals, Window, what_if
+from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.journal import upkeep
 from tests.support import keys, payloads
@@ -59,6 +62,12 @@ def stops(word, verdict=deny, **declared):
 
 def every_second(call, ctx):
     return ask("Again?") if ctx.store.add("calls") % 2 == 0 else None
+
+
+def files_in(folder):
+    """SQLite makes the two side files in order to read, and nothing is in them."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in files if not path.name.endswith(("-wal", "-shm"))}
 
 
 async def switch(bench, mode, plugin, **more):
@@ -120,6 +129,38 @@ async def test_answers_grants_pauses_and_aborts_are_no_difference(bench, whatif,
     assert len((await whatif(removed=["asks"])).changes) == 3
 
 
+@pytest.mark.parametrize("ending", ["withdrawn", "aborted"])
+async def test_a_held_call_that_nobody_answered_is_still_its_gates_stop(
+    bench, whatif, unchanged, ending
+):
+    await bench.plugin("asks", stops("deploy", ask))
+    with bench.kernel.holds.console():
+        held = asyncio.create_task(bench.bash("deploy"))
+        await until(lambda: bench.kernel.holds.pending)
+        held.cancel() if ending == "withdrawn" else await bench.controls.abort("s1")
+        await asyncio.gather(held, return_exceptions=True)
+
+    await unchanged()
+    assert (await whatif(removed=["asks"])).changes == [("deploy", "ask", "continue")]
+
+
+async def test_a_call_withdrawn_in_the_middle_of_its_chain_is_no_difference(bench, unchanged):
+    called = []
+
+    async def slow(call, ctx):
+        called.append(call)
+        await asyncio.sleep(60)
+
+    await bench.plugin("slow", hook(slow, timeout_ms=30_000))
+    await bench.plugin("later", stops("ls"))
+    call = asyncio.create_task(bench.bash("ls"))
+    await until(lambda: called)
+    call.cancel()
+    await asyncio.gather(call, return_exceptions=True)
+
+    await unchanged()
+
+
 async def test_a_latched_abort_goes_with_the_plugin_that_raised_it(bench, whatif, unchanged):
     await bench.plugin("brake", stops("enough", abort))
     for command in ("enough", "ls", "rm -rf ~"):
@@ -179,6 +220,7 @@ async def test_a_plugin_that_is_gone_keeps_its_record_and_can_be_left_out(bench,
     await bench.configure("")
 
     await unchanged()
+    assert "`--without gone`" in (await whatif()).totals.notes[0]
     assert (await whatif(removed=["gone"])).changes == [("echo y", "ask", "continue")]
 
 
@@ -353,7 +395,69 @@ async def test_a_message_that_is_given_once_differs_once(bench, whatif):
     assert (await whatif(added=["nags"])).changes == [("echo 1", "continue", "inject")]
 
 
-async def test_every_bundled_plugin_on_real_payloads_is_no_difference(bench, project, whatif):
+async def test_a_message_that_was_given_once_goes_once_and_its_text_counts(bench, whatif):
+    def nags(verdict):
+        return bench.plugin("nags", hook(lambda call, ctx: verdict(call.command), pure=True))
+
+    await nags(lambda command: deny("No.") if "3" in command else inject("Hello.", once="hello"))
+    for number in range(1, 4):
+        await bench.bash(f"echo {number}")
+
+    gone = [("echo 1", "inject", "continue"), ("echo 3", "deny", "continue")]
+    assert (await whatif(removed=["nags"])).changes == gone
+    await nags(lambda command: inject("Goodbye.", once="hello"))
+    assert (await whatif()).changes == [("echo 1", "inject", "inject"), gone[1]]
+
+
+async def test_a_slow_hook_is_waited_for_and_one_that_hangs_is_given_up(bench, whatif, monkeypatch):
+    calls = []
+
+    async def hangs(call, ctx):
+        calls.append(call)
+        await asyncio.sleep(60)
+
+    slow = hook(lambda *_: time.sleep(0.01) or deny("No."), pure=True, timeout_ms=1)
+    for _ in range(5):
+        await bench.bash()
+    await bench.plugin("slow", slow)
+    await bench.plugin("hangs", hook(hangs, pure=True, timeout_ms=1))
+
+    assert (await whatif(added=["slow"])).totals.changes == {"continue > deny": 5}
+    monkeypatch.setattr(chain, "PATIENCE_MS", 10)
+    result = await whatif(added=["hangs"])
+    assert (result.changes, result.totals.not_evaluated, len(calls)) == ([], 5, 3)
+
+
+async def test_a_journal_gives_the_same_answers_under_another_home(
+    bench, unchanged, user_home, monkeypatch
+):
+    tell = hook(lambda call, ctx: contribute(f"{ctx.home} {ctx.own_paths}"), pure=True)
+    await bench.plugin("tells", tell)
+    for command in ("ls", f"rm -rf {user_home}", f"rm {bench.home.config}"):
+        await bench.bash(command)
+    await bench.result("\n".join(f"line {number}" for number in range(20_000)))
+    await bench.settle()
+    elsewhere = Home.at(user_home.parent / "elsewhere")
+    shutil.copytree(bench.home.state, elsewhere.state)
+    shutil.copy(bench.home.config, elsewhere.config)
+    monkeypatch.setenv("HOME", str(user_home.parent / "elsewhere"))
+    monkeypatch.setattr(bench, "home", elsewhere)
+
+    await unchanged()
+
+
+async def test_a_hook_that_read_the_transcript_keeps_its_record(bench, unchanged, user_home):
+    (transcript := user_home / "t.jsonl").write_text("{}\n")
+    reads = hook(lambda call, ctx: ask(ctx.facts.read(str(transcript))), pure=True)
+    await bench.plugin("reads", reads, extra='[permissions]\nread = ["$TRANSCRIPT"]')
+    assert "{}" in (await bench.bash(transcript_path=str(transcript))).reason
+
+    await unchanged()
+
+
+async def test_every_bundled_plugin_on_real_payloads_is_no_difference(
+    bench, project, user_home, whatif
+):
     await bench.configure("[plugins.results]\nmax_chars = 1000")
     for name in bench.kernel.roster.plugins:
         await switch(bench, "on", name)
@@ -363,13 +467,15 @@ async def test_every_bundled_plugin_on_real_payloads_is_no_difference(bench, pro
     await bench.result("\n".join(f"line {number}" for number in range(20_000)))
     assert bench.last["verdict"] == "modify"
     await bench.send(payloads.tool_event("PreToolUse", "Write", MEMORY, cwd=project))
-    before = await bench.settle() or bench.on_disk()
+    await bench.__aexit__()
+    before = files_in(user_home)
 
     result = await whatif()
 
     assert (result.changes, result.reasons) == ([], "")
-    assert result.totals.decisions == len(bench.records("decision"))
-    assert len(bench.on_disk()) == len(before)
+    assert result.totals.decisions == len(payloads.captured()) + 2
+    assert (await whatif(added=["pii"], removed=["results"])).changes
+    assert files_in(user_home) == before
 
 
 @needs_confinement

@@ -6,7 +6,7 @@ the hook nor what it is shown has changed. Failing that, its answer is an estima
 
 import contextlib
 import json
-from dataclasses import replace
+from collections import Counter
 from typing import Any
 
 from leverframe.analysis.rerun.context import Evidence, RerunContext, todays_disk
@@ -26,6 +26,9 @@ from leverframe.engine.driver import attempt
 from leverframe.engine.memories import memory_write
 from leverframe.journal.reader import Reader
 
+PATIENCE_MS = 5000
+"""A rerun yields to live work and asks a cold disk, so a hook's own timeout would cut it short."""
+_MOST_TIMEOUTS = 3
 _SILENCE = Reply("ok")
 _OBSERVATION = """
     SELECT id, body, detail FROM (
@@ -45,6 +48,8 @@ class Rerunner:
             hook.plugin for hook in set_up.roster.hooks if hook.pure and hook.effect != "observe"
         }
         """The plugins whose observers matter, since they can store what a rerun reads."""
+        self.timeouts: Counter[str] = Counter()
+        """By hook, since its last answer. One that keeps hanging is called no more."""
 
     async def rerun(self, past: Past, recorded: Recorded, stopped: bool = False) -> "Rerun":
         """`stopped`: no hook is to run, as in a session that is aborted."""
@@ -75,7 +80,7 @@ class Rerun:
         """The records that stood in, by hook and phase."""
         self.doubts: dict[str, Doubt] = {}
         """By hook, for each answer that is an estimate or was left out."""
-        self.repeating: set[str] = set()
+        self.repeating = past.repeats_in(recorded)
         """The hooks whose message is given only once, and has been."""
 
     async def run(self) -> None:
@@ -133,8 +138,8 @@ class Rerun:
                 reply = await self._answer(call, modes[call.hook])
                 if modes[call.hook] == "shadow":
                     self.doubts.pop(str(call.hook), None)
-                # Without its time, no budget runs out because this machine is busy.
-                call = chain.send(replace(reply, duration_ms=0))
+                reply.duration_ms = 0  # Or a budget could run out because this machine is busy.
+                call = chain.send(reply)
 
     async def _answer(self, call: Call, mode: Mode) -> Reply:
         hook, stores = call.hook, self._past.stores
@@ -175,11 +180,13 @@ class Rerun:
 
     async def _call(self, call: Call, facts: Any) -> tuple[Reply, list[Doubt]]:
         hook, past, recorded = call.hook, self._past, self._recorded
-        if not recorded.is_whole:
+        timeouts = self._rerunner.timeouts
+        if not recorded.is_whole or timeouts[str(hook)] >= _MOST_TIMEOUTS:
             past.stores.setdefault(hook.plugin, Doubt.SESSION)
-            return _SILENCE, [Doubt.NO_EVENT]
+            return _SILENCE, [Doubt.FAILED if recorded.is_whole else Doubt.NO_EVENT]
         plugin = self._set_up.roster.plugins[hook.plugin]
-        evidence = Evidence(past, facts, self._rerunner.today)
+        evidence = Evidence(past, facts, self._rerunner.today, self._set_up.period.places)
+        call.timeout_ms = max(hook.timeout_ms, PATIENCE_MS)
         reply = await attempt(call, plugin, RerunContext(self.scene, plugin, hook, evidence))
         doubts = evidence.doubts
         observed, until = past.observing.get(hook.plugin, (0, 0))
@@ -188,7 +195,8 @@ class Rerun:
         if self._is_masked:
             doubts.append(Doubt.MASKED)
         is_curbed = hook.plugin in self._set_up.curbed
-        if reply.status in ("timeout", "over-budget") or (reply.status == "error" and is_curbed):
+        timeouts[str(hook)] = timeouts[str(hook)] + 1 if reply.status == "timeout" else 0
+        if reply.status == "timeout" or (reply.status == "error" and is_curbed):
             doubts.append(Doubt.FAILED)
         has_written = past.live.values.take_changes()
         if doubts and (has_written or not ESTIMATES.issuperset(doubts)):

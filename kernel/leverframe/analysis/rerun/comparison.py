@@ -15,6 +15,7 @@ from leverframe.core.outcome import KERNEL
 from leverframe.core.records import HookRun
 from leverframe.core.values import freeze, map_strings
 from leverframe.core.verdicts import PRIORITY, REFUSALS, Kind
+from leverframe.journal.writer import MAX_TEXT
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +39,13 @@ def imposed(recorded: Recorded) -> bool:
     )
 
 
+def position_imposed(recorded: Recorded) -> Position:
+    body = recorded.body
+    return Position(body["verdict"], body["by"], body["rule"], body["reason"])
+
+
 def position_then(recorded: Recorded, repeating: set[str]) -> Position:
-    body, detail = recorded.body, recorded.detail
-    if imposed(recorded):
-        return Position(body["verdict"], body["by"], body["rule"], body["reason"])
+    detail = recorded.detail
     offers = ((by, each["kind"], each["text"]) for by, each in detail.get("contributions", ()))
     patches = recorded.edits(detail.get("changes", ()))
     return _position(recorded.runs, repeating, patches, offers, "approved" in detail)
@@ -51,10 +55,13 @@ def position_now(recorded: Recorded, rerun: Rerun, mask: Callable[[str], str]) -
     """Masked, as its record would be."""
     outcome = rerun.outcome
     if (lead := outcome.lead).by == KERNEL:
-        return Position(lead.kind, lead.by, lead.rule, lead.reason)
+        return Position(lead.kind, lead.by, lead.rule, mask(lead.reason))
     runs = outcome.runs
     if rerun.reused:
         runs = [_as_recorded(run, rerun.reused.get((name_of(run), run["phase"]))) for run in runs]
+    runs = [
+        run | {"reason": mask(run["reason"])} if "reason" in run else run for run in _said(runs)
+    ]
     offers = ((by, each.kind, mask(each.text)) for by, each in outcome.contributions)
     patches = recorded.edits(outcome.draft.changes)
     patches = freeze(map_strings(patches, mask)) if patches else patches
@@ -68,6 +75,14 @@ def had_a_say(recorded: Recorded, hooks: Iterable[str]) -> bool:
     return any(name_of(run) in names for run in _said(recorded.runs)) or any(
         name.partition("/")[0] in offering or "approved" in recorded.detail for name in names
     )
+
+
+def involves(recorded: Recorded, rerun: Rerun, plugins: set[str]) -> bool:
+    """Whether one of these plugins asked for anything, then or now."""
+    runs = [run for run in (*recorded.runs, *rerun.outcome.runs) if run["plugin"] in plugins]
+    offers = (*recorded.detail.get("contributions", ()), *rerun.outcome.contributions)
+    is_approval_changed = rerun.outcome.approved != ("approved" in recorded.detail)
+    return bool(_said(runs) or is_approval_changed or any(by in plugins for by, _ in offers))
 
 
 def _as_recorded(run: HookRun, record: HookRun | None) -> HookRun:
@@ -92,9 +107,15 @@ def _position(
     offers: Iterable[tuple[str, str, str]],
     approved: bool,
 ) -> Position:
-    said = [run for run in _said(runs) if name_of(run) not in repeating]
+    said = [
+        run for run in _said(runs) if run["verdict"] != "inject" or name_of(run) not in repeating
+    ]
     additions = {f"{by}: {kind}: {text}" for by, kind, text in offers}
-    additions |= {f"{run['plugin']}: a message" for run in said if run["verdict"] == "inject"}
+    additions |= {
+        f"{run['plugin']}: message: {run.get('reason', '')[:MAX_TEXT]}"
+        for run in said
+        if run["verdict"] == "inject"
+    }
     additions |= {"an approval"} if approved else set()
     if not said:
         return Position(patches=patches, additions=tuple(sorted(additions)))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from leverframe.analysis.rerun.past import Doubt, Past
@@ -15,8 +16,10 @@ from leverframe.core.usage import PastCall, Usage
 from leverframe.core.values import freeze
 from leverframe.engine.context import HookContext, Scene
 from leverframe.engine.facts import DiskFacts
+from leverframe.engine.past_settings import Places
 from leverframe.engine.roster import Plugin
 from leverframe.engine.store import PluginStore
+from leverframe.journal.artifacts import Artifacts
 
 T = TypeVar("T")
 _KINDS: Mapping[str, Any] = {"stat": FileInfo, "git": GitState}
@@ -32,6 +35,7 @@ class Evidence:
     """The answers that its hooks were given then."""
     today: Callable[[Callable[[str], Any], str], Any]
     """Asks today's disk."""
+    places: Places
     doubts: list[Doubt] = field(default_factory=list)
 
 
@@ -54,6 +58,16 @@ class RerunContext(HookContext):
     def run(self) -> str:
         self._doubt_order()
         return super().run
+
+    @property
+    def home(self) -> str:
+        self._check()
+        return self._evidence.places["home"]
+
+    @property
+    def own_paths(self) -> tuple[str, ...]:
+        self._check()
+        return tuple(self._evidence.places["own"])
 
     @property
     def now(self) -> datetime:
@@ -95,7 +109,7 @@ class RerunContext(HookContext):
     def artifact(self, text: str) -> str:
         """The path that it would have had."""
         digest = hashlib.sha256(self.secrets.mask(text).encode(errors="replace")).hexdigest()
-        return str(self._scene.journal.artifacts.path(digest))
+        return str(Artifacts(Path(self._evidence.places["artifacts"])).path(digest))
 
     def _usage(self, key: str) -> Usage:
         if key in self._evidence.facts:
@@ -122,6 +136,12 @@ class _RecordedFacts(DiskFacts):
         elif then[key] != self._answers[key]:
             self.evidence.doubts.append(Doubt.FILE_CHANGED)
         return text
+
+    def _covers(self, real: str) -> bool:
+        """A permission may have reached further then, as one for the host's transcript did."""
+        if not (covers := super()._covers(real)):
+            self.evidence.doubts.append(Doubt.DISK)
+        return covers
 
     def _ask(self, question: str, path: str, find: Callable[[str], T], slow: bool = False) -> T:
         self._check()

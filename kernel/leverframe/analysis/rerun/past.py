@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from leverframe.analysis.rerun.recorded import Recorded
+from leverframe.analysis.rerun.recorded import Recorded, name_of
 from leverframe.core.hooks import Hook
 from leverframe.core.records import HookRun, Lineup
 from leverframe.core.session import Session
@@ -41,6 +41,9 @@ class Past:
         self.observing: dict[str, tuple[int, float]] = {}
         """For each plugin, the record of its latest observer, and when that ended."""
         self.said_once: set[tuple[str, str]] = set()
+        """By plugin and `once` key, the messages of the rerun."""
+        self._offered: set[tuple[str, str]] = set()
+        """By hook and rule, those of the record, which does not keep the key."""
         self.spared = ""
         """The plugin whose abort, which stayed latched, would not have happened."""
         self.is_masked = False
@@ -75,6 +78,17 @@ class Past:
         """History stays as it happened, whatever the rerun decided."""
         self.live.history.note(recorded.body)
         self.is_masked |= recorded.has_marks and "[secret:" in recorded.body["subject"]
+
+    def repeats_in(self, recorded: Recorded) -> set[str]:
+        """The hooks that offered an earlier message again, which the agent was not given."""
+        repeats, told = set(), recorded.detail.get("told", ())
+        for run in recorded.runs:
+            if run["verdict"] == "inject" and not run.get("shadow"):
+                offer, opening = (name_of(run), run.get("rule", "")), run.get("reason", "")[:200]
+                if offer in self._offered and not any(opening in text for text in told):
+                    repeats.add(name_of(run))
+                self._offered.add(offer)
+        return repeats
 
     def mode_then(self, hook: Hook, run: HookRun | None) -> Mode:
         if run and run["status"] == "off":

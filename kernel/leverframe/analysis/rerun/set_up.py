@@ -20,10 +20,10 @@ from leverframe.core.errors import LeverframeError
 from leverframe.core.status import SET_UP_ALERTS
 from leverframe.core.values import freeze
 from leverframe.engine.kernel import Kernel
+from leverframe.engine.loader import SETTINGS_ALERT
 from leverframe.engine.past_settings import Period, periods
 from leverframe.engine.rehearsal import scratch_kernel
 from leverframe.engine.roster import Plugin, Roster
-from leverframe.journal.artifacts import Artifacts
 from leverframe.journal.reader import Reader
 from leverframe.plugins import admission, source
 from leverframe.plugins.candidate import Candidate
@@ -64,17 +64,23 @@ class SetUp:
     known_then: set[str] = field(default_factory=set)
     outdated: set[str] = field(default_factory=set)
     """They were given settings of the day that differ from today's."""
-    notes: list[str] = field(default_factory=list)
-    _period: Period | None = None
+    on_trial: set[str] = field(default_factory=set)
+    """Those under review. If there are any, only what they change counts."""
+    problems: list[str] = field(default_factory=list)
+    """What keeps a part of the set-up from loading."""
+    period: Period = field(init=False)
     _present: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.period = self.history[0]._replace()  # A copy, so that the first `go_to` does its work.
 
     def go_to(self, id: int, time: float) -> None:
         """Give the plugins the settings that a record was decided with."""
         begun = (each for each in reversed(self.history) if each.after < id and each.since <= time)
         period = next(begun, self.history[0])
-        if period is self._period:
+        if period is self.period:
             return
-        self._period, self.known_then = period, set(period.settings)
+        self.period, self.known_then = period, set(period.settings)
         self.altered = set(self.new_code)
         for name, plugin in self.roster.plugins.items():
             plugin.settings = present = self._present.setdefault(name, plugin.settings)
@@ -91,8 +97,6 @@ class SetUp:
 async def set_up(home: Home, journal: Reader, proposal: Proposal) -> AsyncIterator[SetUp]:
     async with scratch_kernel(home, journal) as kernel:
         with contextlib.ExitStack() as stack:
-            # Only to name them: a rerun writes no artifact.
-            kernel.journal.artifacts = Artifacts(home.artifacts)
             history = periods(journal) or periods(kernel.journal)
             builder = _Builder(SetUp(kernel, history, kernel.roster), stack)
             yield await builder.build(proposal)
@@ -108,8 +112,11 @@ class _Builder:
 
     async def build(self, proposal: Proposal) -> SetUp:
         result, kernel = self._result, self._kernel
-        alerts = kernel.recorder.alerts.items()
-        result.notes += [alert["text"] for key, alert in alerts if key.startswith(SET_UP_ALERTS)]
+        problems = {
+            key: alert["text"]
+            for key, alert in kernel.recorder.alerts.items()
+            if key.startswith(SET_UP_ALERTS) and not (proposal.config and key == SETTINGS_ALERT)
+        }
         for installed in kernel.loader.shelved:
             plugin = self._plugins.get(installed.manifest.name)
             if plugin and plugin.installed and installed.installation and not plugin.problem:
@@ -117,7 +124,8 @@ class _Builder:
         for named in proposal.added:
             result.forced.add(named if named in self._plugins else await self._add(named))
         for installation, folder in proposal.staged:
-            result.forced.add(await self._admit(installation, folder))
+            result.on_trial.add(await self._admit(installation, folder))
+        result.forced |= result.on_trial
         result.proposed |= result.forced
         if proposal.config:
             await self._configure(Document.read(proposal.config))
@@ -131,6 +139,11 @@ class _Builder:
         for name in result.forced:
             if problem := self._plugins[name].problem:
                 raise LeverframeError(f"{name} does not load: {problem}.")
+        for name, plugin in self._plugins.items():
+            if plugin.problem:
+                problems.setdefault(f"load:{name}", f"{name} does not load: {plugin.problem}.")
+        replaced = {f"load:{name}" for name in result.removed | result.new_code}
+        result.problems = [text for key, text in problems.items() if key not in replaced]
         loaded = (plugin for plugin in self._plugins.values() if not plugin.problem)
         result.roster = Roster(loaded, kernel.roster.locks)
         return result
