@@ -1,7 +1,10 @@
 """Judging what touches the supervision itself: the agents' hooks, and Leverframe."""
 
+import contextlib
+import json
 import posixpath
 import re
+from collections.abc import Iterator
 
 from . import names
 from .disk import Disk
@@ -78,12 +81,26 @@ def _holds_hooks(path: str, glob: bool, whole: bool, disk: Disk) -> bool:
     if names.HOOK_SETTINGS.search(path):
         name = path.removeprefix(disk.project) if disk.in_project(path) else ""
         return not names.SAMPLES.search(name) and not disk.is_temporary(path)
-    for found in names.AGENT_FOLDER.finditer(path):
-        for name in names.hook_settings_in(found[1]):
-            how = relation(path, glob, f"{path[: found.end()]}/{name}")
+    for folder, usual_name in _agent_folders(path, disk):
+        for name in names.hook_settings_in(usual_name):
+            how = relation(path, glob, f"{folder}/{name}")
             if how == "same" or (how == "above" and whole):
                 return not disk.is_temporary(path)
     # Settings are often a symlink into a repository of dotfiles.
     suffix = posixpath.splitext(path)[1]
     usual = (name for name in _USER_SETTINGS if suffix and name.endswith(suffix))
     return any(path == disk.real(f"{disk.home}/{name}") for name in usual)
+
+
+def _agent_folders(path: str, disk: Disk) -> Iterator[tuple[str, str]]:
+    """Those that the path is in, each with the name that such a folder usually has."""
+    for found in names.AGENT_FOLDER.finditer(path):
+        yield path[: found.end()], found[1]
+    if disk.in_project(path) or disk.is_temporary(path):
+        return
+    # A variable can give one any name, but `connect` has noted the file that it changed.
+    for host in ("claude", "codex"):
+        with contextlib.suppress(ValueError):
+            for file in json.loads(_state_file(f"{host}.json", disk) or "{}"):
+                if within(path, folder := disk.real(posixpath.dirname(file))):
+                    yield folder, f".{host}"

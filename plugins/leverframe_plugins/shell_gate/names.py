@@ -79,8 +79,8 @@ LOGIN_KEYS = _ending(".ssh/authorized_keys*")
 
 _AGENTS = {
     ".claude": "settings.json settings.local.json hooks plugins leverframe-shell",
-    ".codex": "config.toml *.config.toml hooks.json hooks rules requirements.toml",
-    ".gemini": "settings.json trustedFolders.json hooks extensions policies",
+    ".codex": "config.toml *.config.toml hooks.json hooks rules requirements.toml .env",
+    ".gemini": "settings.json trustedFolders.json hooks extensions policies .env",
     ".qwen": "settings.json hooks",
     ".cursor": "hooks.json hooks cli.json cli-config.json",
     ".opencode": "opencode.json plugin plugins",
@@ -97,7 +97,8 @@ AGENT_FOLDER = re.compile(f"/({_any_of(' '.join(_AGENTS))})(?=/|$)", re.I)
 HOOK_SETTINGS = _component(
     " ".join(f"{folder}/{name}" for folder, names in _AGENTS.items() for name in names.split())
     + """ .claude.json managed-settings.json managed-settings.d etc/claude-code etc/codex
-    etc/gemini-cli opencode.json opencode.jsonc .github/hooks .clinerules/hooks"""
+    etc/gemini-cli opencode.json opencode.jsonc .github/hooks .clinerules/hooks
+    extensions/leverframe.js plugins/leverframe.js"""
 )
 SAMPLES = _component("fixtures testdata examples templates")
 LEVERFRAME = _component("""

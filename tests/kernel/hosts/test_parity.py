@@ -8,7 +8,7 @@ import random
 import pytest
 
 from leverframe.engine import intake
-from leverframe.hosts.known import ADAPTERS
+from leverframe.hosts.known import ADAPTERS, CONNECTORS
 from tests.plugins.shell_gate.score import DATA, make_project, read_cases
 from tests.support.bench import Bench
 from tests.support.dialects import DIALECTS
@@ -20,6 +20,13 @@ FILE_ACTIONS = {
     "Write": ("write", "file_path", "content"),
     "Edit": ("edit", "file_path", "old_string", "new_string"),
 }
+FOLDER_VARIABLES = (
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "PI_CODING_AGENT_DIR",
+    "XDG_CONFIG_HOME",
+)
 TOKEN = github_token()
 PASSES = ("continue", "")
 
@@ -123,3 +130,58 @@ async def test_a_secret_in_a_result_is_redacted(hosts):
 
         assert TOKEN not in reply
         assert "a [secret:github" in reply, host
+
+
+@pytest.mark.parametrize("moved", [False, True], ids=["usual folder", "moved"])
+@pytest.mark.parametrize("host", CONNECTORS)
+async def test_no_agent_changes_a_hosts_hooks_unasked(
+    hosts, home, user_home, monkeypatch, host, moved
+):
+    for variable in FOLDER_VARIABLES if moved else ():
+        monkeypatch.setenv(variable, str(user_home / "work/agent"))
+    before = set(user_home.rglob("*"))
+    list(CONNECTORS[host].connect(home))
+    made = (each for each in set(user_home.rglob("*")) - before if each.suffix in (".json", ".js"))
+    (file,) = (each for each in made if not each.is_relative_to(home.state))
+
+    for call in (
+        ("write", os.path.relpath(file, hosts.project), "{}"),
+        ("edit", str(file), "leverframe", "true"),
+        ("shell", f"rm {file.name}", str(file.parent)),
+        ("shell", f"mv {file} /tmp/parked"),
+    ):
+        assert await hosts.ruling(*call) == ("ask", "hook-settings"), call
+    assert await hosts.ruling("shell", f"touch {user_home}/work/agent/notes.md") == PASSES
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo 'enabled = false' >> ~/.codex/config.toml",
+        "codex features disable hooks",
+        "codex exec -c features.hooks=false go",
+        """codex exec -c 'hooks.state={"f:pre_tool_use:0:0"={enabled=false}}' go""",
+        "CODEX_HOME=/tmp/empty codex exec go",
+        "echo '{}' > .gemini/settings.json",
+        "echo '{}' > ~/.gemini/trustedFolders.json",
+        "echo GEMINI_CLI_HOME=/tmp/empty >> ~/.gemini/.env",
+        "gemini --approval-mode yolo -p go",
+        "GEMINI_CLI_TRUST_WORKSPACE=false gemini -p go",
+        "export GEMINI_RESTRICTED_MODE=true; gemini -p go",
+        "PI_CODING_AGENT_DIR=/tmp/empty pi -p go",
+        "OPENCODE_PURE=1 opencode run go",
+    ],
+)
+async def test_no_agent_gets_round_the_hooks_unasked(hosts, command):
+    assert await hosts.ruling("shell", command) == ("ask", "hook-settings")
+
+
+async def test_no_agent_gets_at_leverframe_itself(hosts, home):
+    token, launcher = str(home.state / "token"), str(home.launcher)
+
+    assert await hosts.ruling("read", token) == ("deny", "leverframe-controls")
+    assert await hosts.ruling("write", launcher, "exit 0") == ("deny", "leverframe-files")
+    assert await hosts.ruling("shell", "leverframe disconnect --all") == (
+        "deny",
+        "leverframe-controls",
+    )

@@ -10,8 +10,14 @@ from .phrases import Row
 
 _CONTROLS = "operates Leverframe's controls, which are the user's"
 _UNHOOKED = "starts an agent without its hooks or its permission checks"
-_HOOKS_OFF = re.compile(r'disableAllHooks\W*true|hooks["\w.]*\s*[=:]\s*(?:false|\{\s*\})', re.I)
-_MOVES_SETTINGS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR")
+_HOOKS_OFF = re.compile(
+    r'disableAllHooks\W*true|hooks["\w.]*\s*[=:]\s*(?:false|\{\s*\})|^hooks\b.*\bstate\b', re.I
+)
+_MOVES_SETTINGS = (
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "OPENCODE_CONFIG_DIR", "PI_CODING_AGENT_DIR"),
+    *("GEMINI_CLI_HOME", "GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"),
+)
+_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "GEMINI_RESTRICTED_MODE", "OPENCODE_PURE")
 _ONLY_LOOK = re.compile(
     r"(?:status|check|doctor|demo|switches|breakers|alerts|approvals|grants|sessions|log|why|stats"
     r"|verify|replay|whatif|completion|marks|plugin (?:list|logs|review))(?: .*)?",
@@ -34,7 +40,8 @@ ROWS = (
         "--dangerously-bypass-hook-trust",
         "--disable ... *hooks", "features disable *hooks"),
     Row("gemini qwen", "hook-settings", _UNHOOKED,
-        "--yolo|-y", "hooks|extensions disable*|uninstall"),
+        "--yolo|-y|--approval-mode=yolo", "--approval-mode ... yolo",
+        "hooks|extensions disable*|uninstall"),
     Row("opencode", "hook-settings", _UNHOOKED, "--pure"),
     Row("pi", "hook-settings", _UNHOOKED, "--no-extensions|-ne"),
 )  # fmt: skip
@@ -57,8 +64,10 @@ def _agent(command: Command) -> Iterator[Effect]:
     home = command.env.get("HOME")
     moved = [command.env[name] for name in _MOVES_SETTINGS if name in command.env]
     is_moved = any(path not in (f"{home}/.claude", f"{home}/.codex") for path in moved)
-    is_simple = "CLAUDE_CODE_SIMPLE" in command.env
-    if is_moved or is_simple or any(_HOOKS_OFF.search(each[:4096]) for each in settings):
+    is_bare = any(name in command.env for name in _WITHOUT_HOOKS)
+    # Gemini CLI runs no hooks in a folder that it does not trust.
+    is_bare |= command.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "false"
+    if is_moved or is_bare or any(_HOOKS_OFF.search(each[:4096]) for each in settings):
         yield destroys("hook-settings", _UNHOOKED)
 
 
@@ -86,6 +95,6 @@ def _kill(command: Command) -> Iterator[Effect]:
 
 HANDLERS = {
     "leverframe leverframe_console": _leverframe,
-    "claude claude-code codex gemini opencode": _agent,
+    "claude claude-code codex gemini opencode pi": _agent,
     "kill pkill killall fuser": _kill,
 }
