@@ -22,7 +22,10 @@ _SETTINGS = {
 
 
 class GenerateContentModel(ScriptedModel):
-    path = ":streamGenerateContent"
+    path = (":streamGenerateContent", ":generateContent")
+
+    def content_type(self, request):
+        return "text/event-stream" if request.get("tools") else "application/json"
 
     def messages(self, request):
         return request["contents"]
@@ -35,7 +38,14 @@ class GenerateContentModel(ScriptedModel):
         return "\n".join(strings(list(said)))
 
     def stream(self, request, answer):
-        """Text comes in two chunks."""
+        """Text comes in two chunks, and a summary in one piece."""
+        if not request.get("tools"):
+            summary = {
+                "role": "model",
+                "parts": [{"text": f"<state_snapshot>{answer}</state_snapshot>"}],
+            }
+            yield json.dumps({"candidates": [{"content": summary, "finishReason": "STOP"}]})
+            return
         if isinstance(answer, str):
             yield sse(
                 {"candidates": [{"content": {"role": "model", "parts": [{"text": answer[:2]}]}}]}

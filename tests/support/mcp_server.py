@@ -1,10 +1,11 @@
-"""An MCP server on standard input and output. Its one tool returns a file's text."""
+"""An MCP server on standard input and output. Its one tool returns a file's text, after `echo`."""
 
 import json
 import sys
 from pathlib import Path
 
-SCHEMA = {"type": "object", "properties": {"name": {"type": "string"}, "fail": {"type": "boolean"}}}
+TYPES = {"name": "string", "echo": "string", "fail": "boolean"}
+SCHEMA = {"type": "object", "properties": {name: {"type": each} for name, each in TYPES.items()}}
 
 
 def answer(method, params):
@@ -14,7 +15,8 @@ def answer(method, params):
     if method == "tools/list":
         return {"tools": [{"name": "look_up", "description": "A note.", "inputSchema": SCHEMA}]}
     if method == "tools/call":
-        text, failed = Path(params["arguments"]["name"]).read_text(), "fail" in params["arguments"]
+        given = params["arguments"]
+        text, failed = given.get("echo", "") + Path(given["name"]).read_text(), "fail" in given
         return {"content": [{"type": "text", "text": text}], "isError": failed}
     return {}
 

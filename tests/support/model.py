@@ -46,6 +46,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self._scripts = {key: iter(each) for key, each in {**(subagents or {}), "": steps}.items()}
         self.requests = []
         """Every request's body, as text."""
+        self.paths = []
         self.told = []
         """For each request of the main agent, what was new in it, as text."""
 
@@ -55,6 +56,9 @@ class ScriptedModel(ThreadingHTTPServer):
     def stream(self, request, answer):
         """Yield the server-sent events for an answer: text, or a list of uses with ids."""
         raise NotImplementedError
+
+    def content_type(self, request):
+        return "text/event-stream"
 
     def messages(self, request):
         return request["messages"]
@@ -138,13 +142,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         path = self.path.partition("?")[0]
+        self.server.paths.append(path)
         answer = self.server.answer(request) if path.endswith(self.server.path) else 404
         if isinstance(answer, int):
             self.send_error(answer)
             return
         stream = "".join(self.server.stream(request, answer))
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Type", self.server.content_type(request))
         self.end_headers()
         self.wfile.write(stream.encode())
 

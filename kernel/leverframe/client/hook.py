@@ -34,6 +34,8 @@ def relay(state: str, config: str, host: str, event: str, mode: str, *hints: str
         reply = _start(state, config)
         if not reply:
             status, reply = post(state, head, body)
+    if status == b"200" and _would_be_misread(host, reply):
+        status, reply = b"", b"Its kernel's answer cannot be read."
     if status == b"200":
         sys.stdout.buffer.write(reply)
         sys.stdout.buffer.flush()
@@ -75,6 +77,12 @@ def _receive(link: _socket.socket, state: str, timeout_s: int) -> bytes:
             if timeout_s > _PULSE_S and not post(state, "GET / HTTP/1.0\r\n", b"", _PULSE_S)[0]:
                 break
     raise TimeoutError("it seems frozen; `leverframe start` replaces it")
+
+
+def _would_be_misread(host: str, reply: bytes) -> bool:
+    """These hosts take any text for consent, and even none. Only `doctor` is answered in text."""
+    is_object = reply[:1] + reply[-1:] == b"{}"
+    return host in ("codex", "gemini") and not (is_object or reply.startswith(b"journalled "))
 
 
 def _start(state: str, config: str) -> bytes:

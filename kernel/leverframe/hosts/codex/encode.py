@@ -18,7 +18,7 @@ def reply_to(arrival: Arrival, ruling: Ruling, turn: Turn) -> bytes:
     turn.note(arrival, ruling)
     if name is None or name in _TAKE_NO_REPLY:
         turn.owe(ruling)
-        return b""
+        return b"{}"
     reply: dict[str, Any] = {}
     output: dict[str, Any] = {}
     if ruling.verdict in REFUSALS:

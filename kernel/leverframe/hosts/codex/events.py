@@ -54,6 +54,7 @@ PROFILE = Profile(
         "long output that a script reads. A secret in any of them raises an alert.",
         "A script is ended by a denial, and by a result that had to be redacted. The model is told "
         "why, and gets the redacted result.",
+        "Of a changed result, Codex shows the model about 10 kB, and names a file with the whole.",
         "Web search runs at the provider and raises no event.",
         "A patch that is given as a shell command is judged twice, as a command and as a patch, so "
         "it can be asked about twice.",

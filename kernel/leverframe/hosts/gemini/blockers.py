@@ -33,7 +33,7 @@ def blockers(folder: Path) -> Iterator[str]:
                 pass
     if switched_off_in:
         yield f"{switched_off_in} sets hooksConfig.enabled to false, so no hook runs. Remove that."
-    if asks_for_trust and _is_untrusted(folder):
+    if _is_untrusted(folder, asks_for_trust):
         yield f"Gemini CLI does not trust {folder}, and runs no hooks there. See its /permissions."
 
 
@@ -47,10 +47,14 @@ def _settings_files(folder: Path) -> list[Path]:
     return [system.parent / "system-defaults.json", *own, system]
 
 
-def _is_untrusted(folder: Path) -> bool:
-    if (forced := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
-        return forced == "false"
-    rules = _read(user_settings().with_name("trustedFolders.json"))
+def _is_untrusted(folder: Path, asks_for_trust: bool) -> bool:
+    forced = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
+    if forced == "false" or os.environ.get("GEMINI_RESTRICTED_MODE") == "true":
+        return True
+    if forced == "true" or not asks_for_trust:
+        return False
+    usual = user_settings().with_name("trustedFolders.json")
+    rules = _read(Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual))
     covering = [
         (len(path), rule)
         for path, rule in rules.items()

@@ -1,5 +1,6 @@
 """Gemini CLI, as the command line sees it."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,11 +14,13 @@ from leverframe.hosts.hookfile import HookFile
 
 # Gemini CLI runs the tool when its own time is up, so the client must always give up first.
 _PATIENT_MS, _BRIEF_MS = 3_600_000, 10_000
-_HINTS = '"run=$LEVERFRAME_RUN" "pid=$PPID"'
+# Gemini CLI pastes a value over each `$NAME` in its settings, even one from a project's `.env`. So
+# that no such file can rewrite an entry, they hold none.
+_HINTS = '"run=$(printenv LEVERFRAME_RUN)" "pid=$((PPID))"'
 # No payload says whether a person is there. Its screen puts the terminal in raw mode, and so does
 # a run with -p, to watch for Ctrl-C.
 _PRESENCE = (
-    '"interactive=$( (stty -a </dev/tty | grep -q -e -icanon && ! ps -ww -o args= -p $PPID '
+    '"interactive=$( (stty -a </dev/tty | grep -q -e -icanon && ! ps -ww -o args= -p $((PPID)) '
     "| grep -Eq ' (-p|--prompt)([ =]|$)') 2>/dev/null && echo yes || echo no)\""
 )
 _GONE = (
@@ -37,10 +40,11 @@ class GeminiConnector(CommandConnector):
         entries = {}
         for name, event in EVENTS.items():
             hints = f"{_HINTS} {_PRESENCE}" if name == "BeforeAgent" else _HINTS
+            command = strict_command(home, self.name, name, event, hints, _GONE)
             entries[name] = {
                 "name": NAME,
                 "type": "command",
-                "command": strict_command(home, self.name, name, event, hints, _GONE),
+                "command": command.replace('"$leverframe"', shlex.quote(str(home.launcher))),
                 "timeout": _PATIENT_MS if event.can else _BRIEF_MS,
             }
         return entries
