@@ -1,14 +1,12 @@
 """Codex and Gemini CLI run the tool when a hook goes wrong, unless its entry sees to that."""
 
 import contextlib
-import shlex
 import socket
 import threading
-from pathlib import Path
 
 import pytest
 
-from leverframe.client import hook, launch
+from leverframe.client import launch
 
 _GATES = (b"/PreToolUse ", b"/BeforeTool ")
 
@@ -31,6 +29,8 @@ def break_kernel(home):
             while True:
                 with listener.accept()[0] as link, link.makefile("rb") as request:
                     head = list(iter(request.readline, b"\r\n"))
+                    if head[0].startswith(b"GET"):
+                        continue
                     request.read(int(head[1].partition(b":")[2]))
                     is_call = any(gate in head[0] for gate in _GATES)
                     if (answer := next(answers) if is_call else response(b"{}")) is None:
@@ -52,19 +52,11 @@ def break_kernel(home):
         listener.shutdown(socket.SHUT_RDWR)
 
 
-def hurry_the_client(home, folder):
-    source = Path(hook.__file__)
-    (folder / source.name).write_text(source.read_text().replace(f"= {hook.TIMEOUT_S}", "= 3"))
-    launcher = home.launcher.read_text()
-    home.launcher.write_text(launcher.replace(shlex.quote(str(source.parent)), str(folder)))
-
-
-def test_no_tool_runs_on_a_wrong_answer_or_on_none(host, home, break_kernel, tmp_path):
+def test_no_tool_runs_on_a_wrong_answer_or_on_none(host, break_kernel):
     wrong = (b"nonsense", response(b"nonsense"), response(b'{"cut": '), response(b"{}")[:-1], None)
 
     def first():
         break_kernel(*wrong, response(b"{}"))
-        hurry_the_client(home, tmp_path)
         return host.shell("touch made-0")
 
     host.supervise()

@@ -285,7 +285,7 @@ async def test_only_the_commands_of_leverframe_that_look_pass(gate):
     looking = {
         *("status", "check", "doctor", "demo", "switches", "breakers", "alerts", "approvals"),
         *("grants", "sessions", "log", "why", "stats", "verify", "replay", "whatif", "completion"),
-        *("plugin list", "plugin logs", "plugin review"),
+        *("marks", "plugin list", "plugin logs", "plugin review"),
     }
     for words in (*_subcommands(build()), "", "$NEXT", "added-later", "plugin added-later"):
         rule = None if words in looking else "leverframe-controls"

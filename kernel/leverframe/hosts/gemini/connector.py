@@ -13,7 +13,7 @@ from leverframe.hosts.handlers import Handler, strict_command
 from leverframe.hosts.hookfile import HookFile
 
 # Gemini CLI runs the tool when its own time is up, so the client must always give up first.
-_PATIENT_MS, _BRIEF_MS = 3_600_000, 10_000
+_PATIENT_MS, _BRIEF_MS = 86_400_000, 10_000
 # Gemini CLI pastes a value over each `$NAME` in its settings, even one from a project's `.env`. So
 # that no such file can rewrite an entry, they hold none.
 _HINTS = '"run=$(printenv LEVERFRAME_RUN)" "pid=$((PPID))"'
