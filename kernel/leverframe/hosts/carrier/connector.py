@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import string
 import subprocess
 import tempfile
@@ -68,31 +67,32 @@ class CarriedConnector(ProgramConnector, ABC):
         return Finding("ok", self.title, f"Removed {path}. Restart any open session.")
 
     def check_links(self, home: Home) -> Iterator[Finding]:
-        path, advice = self.entry_path(), f"Run `leverframe connect {self.name}`."
-        if not self.is_connected():
-            text = f"No entry in {path.parent}, so only `leverframe run {self.name}` is supervised."
-            yield Finding("fail", self.title, f"{text} {advice}")
-            return
-        if self._installed_entry() == self._entry(home, path):
-            yield Finding("ok", self.title, f"connected in {path}")
-        else:
-            text = f"{path} was edited, or made for another version or state folder."
-            yield Finding("fail", self.title, f"{text} {advice}")
-        if problems := list(self.obstacles()):
-            yield from (Finding("fail", self.title, problem) for problem in problems)
-        elif program := shutil.which(self.name):
-            yield from self._round_trips(program)
-        else:
-            text = f"There is no `{self.name}` on the PATH, so its links cannot be proved."
-            yield Finding("warn", self.title, text)
+        yield self.version()
+        yield self._entry_state(home)
+        problems = [Finding("fail", self.title, problem) for problem in self.obstacles()]
+        yield from problems
+        if self.is_connected() and self.is_installed() and not problems:
+            yield from self._round_trips(self.program())
 
     def command_line(self, home: Home, arguments: list[str], scratch: Path) -> list[str]:
-        path = self.entry_path()
-        # Hosts load a file once however often it is named, and two copies would judge twice.
-        if f"const state = {json.dumps(str(home.state))};" not in self._installed_entry():
+        program, path = self.program(), self.entry_path()
+        for problem in self.obstacles():
+            raise LeverframeError(problem)
+        # A second copy beside the installed one would judge everything twice.
+        if not self.is_connected():
             path = scratch / FILE_NAME
             write_atomically(path, self._entry(home, path).encode())
-        return self.starting(self.program(), path, arguments, scratch)
+        elif (entry := self._entry_state(home)).result != "ok":
+            raise LeverframeError(entry.text)
+        return self.starting(program, path, arguments, scratch)
+
+    def _entry_state(self, home: Home) -> Finding:
+        path = self.entry_path()
+        if self._installed_entry() == self._entry(home, path):
+            return Finding("ok", "Entry", str(path))
+        edited = f"{path} was edited, or made for another version or state folder."
+        problem = edited if self.is_connected() else f"None in {path.parent}."
+        return Finding("fail", "Entry", f"{problem} Run `leverframe connect {self.name}`.")
 
     def _entry(self, home: Home, path: Path) -> str:
         template = Path(__file__).with_name("entry.js").read_text(encoding="utf-8")

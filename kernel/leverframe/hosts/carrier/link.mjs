@@ -11,7 +11,9 @@ import { connect } from "node:net";
 const PATIENT_MS = 880_000;
 export const BRIEF_MS = 10_000;
 const MAX_ADDRESS_BYTES = 100;
-const VERDICTS = ["continue", "inject", "modify", "ask", "skip", "deny", "abort"];
+const PASSES = ["continue", "inject", "modify"];
+const STOPS = ["ask", "skip", "deny", "abort"];
+const NOTICED_MS = 1000;
 
 export class Link {
   #place;
@@ -33,8 +35,7 @@ export class Link {
     try {
       const body = JSON.stringify({ ...fields, hook_event_name: event });
       const reply = parsed(await this.#exchange(event, body, options));
-      if (!VERDICTS.includes(reply?.verdict))
-        throw new Error("Its kernel's answer makes no sense.");
+      if (!isSound(reply)) throw new Error("Its kernel's answer makes no sense.");
       return reply;
     } catch (error) {
       const refusal = options.signal?.aborted ? "Interrupted by the user." : this.#wayOut(error);
@@ -111,6 +112,12 @@ export class Link {
   }
 }
 
+/** Await a call's reply. If that takes a while, `show` is given words that say what for. */
+export async function explainingDelay(reply, show) {
+  const timer = setTimeout(show, NOTICED_MS, "Waiting for the Leverframe console");
+  return await reply.finally(() => clearTimeout(timer));
+}
+
 /** The fields that name a call, as the command-hook hosts spell them. */
 export function callOf(name, input, id) {
   return { tool_name: name, tool_input: input, tool_use_id: id };
@@ -161,6 +168,16 @@ function dial(state) {
 
 function failure(message, needsStart) {
   return Object.assign(new Error(message), { needsStart });
+}
+
+function isSound(reply) {
+  const { verdict, refusal, args } = reply ?? {};
+  if (args !== undefined && !isObject(args)) return false;
+  return (typeof refusal === "string" && refusal ? STOPS : PASSES).includes(verdict);
+}
+
+function isObject(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function parsed(text) {

@@ -10,7 +10,7 @@ from leverframe.core.ruling import Ruling
 from leverframe.core.tools import ToolShape
 from leverframe.core.usage import Tally, band_of
 from leverframe.core.values import FrozenDict, encode
-from leverframe.core.verdicts import REFUSALS
+from leverframe.core.verdicts import STOPS
 from leverframe.hosts.payload import optional, require_judgeable, required
 from leverframe.hosts.profile import HostEvent
 
@@ -63,10 +63,13 @@ def spending(model: str, sets_context: bool, **tokens: int) -> dict[str, Any]:
 
 
 def reply(ruling: Ruling, **parts: object) -> bytes:
-    """Parts that are `None` or empty are left out, except a replacement `text`."""
+    """Parts that are `None` or empty are left out, except a replacement `text`.
+
+    An ask has a `refusal` too, which stands unless the carrier gets a yes to its `question`.
+    """
     common = {
         "verdict": ruling.verdict,
-        "refusal": ruling.reason if ruling.verdict in REFUSALS else "",
+        "refusal": ruling.reason if ruling.verdict in STOPS else "",
         "context": "\n\n".join(ruling.context),
         "notice": ruling.notice,
     }

@@ -50,6 +50,11 @@ export class Agents {
     else await this.client.tui.showToast({ body: { message, variant, duration: 15_000 } });
   }
 
+  /** For someone who is watching. Nothing depends on it. */
+  hint(message) {
+    this.client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
+  }
+
   // The client that plugins are given has no methods for these two routes.
 
   savePart(part) {

@@ -1,11 +1,11 @@
 // Carries OpenCode's callbacks to the kernel and applies the replies. decode.py and encode.py
 // translate. OpenCode hands plugins the provider's API key, so only named fields are ever sent.
 
-import { Link, callOf, withheld } from "../carrier/link.mjs";
+import { Link, callOf, explainingDelay, withheld } from "../carrier/link.mjs";
 import { applySettings } from "../carrier/settings.mjs";
 import { hear } from "./bus.mjs";
 import { Agents } from "./agents.mjs";
-import { screenPart, weaveNotes } from "./history.mjs";
+import { screenPart, weaveNotes, withoutProviderError } from "./history.mjs";
 
 export async function attach({ client, directory }, place) {
   const link = new Link(place, "opencode");
@@ -28,6 +28,10 @@ export async function attach({ client, directory }, place) {
       const agent = await agents.started(sessionID);
       const texts = parts.filter(({ type }) => type === "text");
       if (texts.length === 1 && texts[0].text === agent.forcedTurn) return;
+      // This is how a background task reports.
+      for (const part of texts.filter(({ synthetic, text }) => synthetic && /^<task /.test(text))) {
+        part.text = withoutProviderError(part.text);
+      }
       if (!agent.parent) {
         const fields = { parts: texts.map(({ text, synthetic }) => ({ text, synthetic })) };
         await agent.gate("chat.message", fields, { starts: true });
@@ -83,7 +87,8 @@ export async function attach({ client, directory }, place) {
       const agent = await agents.started(sessionID);
       const call = callOf(tool, args, callID);
       agent.calls.set(callID, { call });
-      const reply = await agent.report("tool.execute.before", call, { signal: agent.signal });
+      const sent = agent.report("tool.execute.before", call, { signal: agent.signal });
+      const reply = await explainingDelay(sent, (text) => agents.hint(text));
       if (reply.refusal) throw new Error(reply.refusal);
       if (reply.args) {
         // OpenCode keeps the object that it handed over, so it is changed and not replaced.

@@ -38,8 +38,9 @@ class OpenCodeConnector(CarriedConnector):
         options = itertools.takewhile("--".__ne__, arguments)
         if any(word in ("--pure", "--pure=true") for word in options):
             raise LeverframeError("With --pure, OpenCode loads no plugins. Leave it out.")
-        for problem in self.obstacles():
-            raise LeverframeError(problem)
+        # It finds this one anyway, and would load it again under another spelling of its URL.
+        if entry == self.entry_path():
+            return [program, *arguments]
         settings = json.dumps({"plugin": [entry.as_uri()]})
         if not os.environ.get("OPENCODE_CONFIG_CONTENT"):
             return ["env", f"OPENCODE_CONFIG_CONTENT={settings}", program, *arguments]

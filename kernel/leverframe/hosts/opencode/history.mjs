@@ -3,15 +3,23 @@
 import { callOf, withheld } from "../carrier/link.mjs";
 
 const MAX_NOTES = 200;
+const SUBAGENT_FAILURE = /(Subagent failed \(task_id: \w+\)): .*/s;
+
+/** A subagent's failure repeats its provider's error, which can quote the API key. */
+export function withoutProviderError(text) {
+  return text.replace(SUBAGENT_FAILURE, "$1. The user can see why.");
+}
 
 /**
  * A tool that throws, one that is interrupted and the user's `!` command get no
  * `tool.execute.after`. Returns the part as the model is to see it.
  */
-export async function screenPart(agent, part, byUser) {
-  if (part.type !== "tool") return part;
-  const { state } = part;
-  if (state.status !== "error" && !(byUser && state.status === "completed")) return part;
+export async function screenPart(agent, given, byUser) {
+  if (given.type !== "tool") return given;
+  const { status, error } = given.state;
+  if (status !== "error" && !(byUser && status === "completed")) return given;
+  const isFailedTask = given.tool === "task" && status === "error";
+  const part = isFailedTask ? withText(given, withoutProviderError(error)) : given;
   if (!agent.screened.has(part.id)) {
     const reply = await reportPart(agent, part);
     if (reply.missed) return withText(part, withheld(reply));

@@ -1,6 +1,6 @@
 // Carries Pi's events to the kernel and applies the replies. decode.py and encode.py translate.
 
-import { BRIEF_MS, Link, callOf, withheld } from "../carrier/link.mjs";
+import { BRIEF_MS, Link, callOf, explainingDelay, withheld } from "../carrier/link.mjs";
 import { applySettings } from "../carrier/settings.mjs";
 
 export async function attach(pi, place) {
@@ -66,8 +66,8 @@ function carryModel({ pi, report, tell }, screen) {
   let response = {};
   let reportedEnd = false;
 
-  pi.on("context", async (event, ctx) => {
-    const messages = await Promise.all(event.messages.map((message) => screen(message, ctx)));
+  async function prepare(history, ctx) {
+    const messages = await Promise.all(history.map((message) => screen(message, ctx)));
     const fields = { system: ctx.getSystemPrompt(), messages: messages.map(wordsOf) };
     request = await report("context", ctx, fields, { signal: ctx.signal });
     if (request.missed) halt(ctx, request.refusal);
@@ -76,7 +76,17 @@ function carryModel({ pi, report, tell }, screen) {
       messages.push({ role: "custom", ...note(request.context), timestamp: Date.now() });
       tell(request);
     }
-    return { messages };
+    return messages;
+  }
+
+  pi.on("context", async ({ messages }, ctx) => {
+    // Pi sends the history as it is if this handler throws.
+    try {
+      return { messages: await prepare(messages, ctx) };
+    } catch (error) {
+      halt(ctx, failed(error));
+      return { messages: [] };
+    }
   });
 
   pi.on("before_provider_request", ({ payload }) => {
@@ -120,11 +130,12 @@ function carryTools({ pi, report, tell }) {
 
   pi.on("tool_call", async (event, ctx) => {
     const { signal } = ctx;
-    const reply = await report("tool_call", ctx, callIn(event), { signal });
+    const status = (text) => ctx.ui.setWorkingMessage(text);
+    const sent = report("tool_call", ctx, callIn(event), { signal });
+    const reply = await explainingDelay(sent, status).finally(status);
     tell(reply);
-    if (reply.refusal) return { block: true, reason: reply.refusal };
-    if (reply.question && !(await ctx.ui.confirm("Leverframe", reply.question, { signal }))) {
-      return { block: true, reason: reply.declined };
+    if (reply.refusal && !(await isApproved(ctx, reply.question))) {
+      return { block: true, reason: reply.refusal };
     }
     if (reply.args) {
       for (const key of Object.keys(event.input)) delete event.input[key];
@@ -147,7 +158,7 @@ function carryTools({ pi, report, tell }) {
       tell(reply);
       return reply.missed ? withholding(reply) : reply.result;
     } catch (error) {
-      return withholding({ refusal: `Leverframe's extension failed: ${error.message}` });
+      return withholding({ refusal: failed(error) });
     }
   });
 
@@ -229,6 +240,11 @@ function afterwards({ signal }) {
   return signal?.aborted ? { timeoutMs: BRIEF_MS } : { signal };
 }
 
+/** "No" comes first, because the dialog can open under an Enter that was meant for the editor. */
+async function isApproved({ ui, signal }, question) {
+  return Boolean(question) && (await ui.select(question, ["No", "Yes"], { signal })) === "Yes";
+}
+
 function callIn({ toolName, input, toolCallId }) {
   return callOf(toolName, input, toolCallId);
 }
@@ -240,6 +256,10 @@ function wordsOf({ role, content, output, summary }) {
     role,
     content: Array.isArray(content) ? content.filter(kept) : (content ?? output ?? summary),
   };
+}
+
+function failed({ message }) {
+  return `Leverframe's extension failed: ${message}`;
 }
 
 function withholding(reply) {

@@ -26,8 +26,8 @@ def reply_to(arrival: Arrival, ruling: Ruling) -> bytes:
         case _, ToolCall(), _ if ruling.verdict == "ask":
             subject = (ruling.patched or arrival.event).subject
             question = _printable(f"{ruling.reason}\n\n{_excerpt(subject)}")
-            declined = f"The user said no. {ruling.reason}"
-            return wire.reply(ruling, question=question, declined=declined)
+            refusal = f"The user said no. {ruling.reason}"
+            return wire.reply(ruling, question=question, refusal=refusal)
         case "tool_result", _, _:
             return wire.reply(ruling, result=patched_result(native["result"], "content", ruling))
         case "user_bash", _, _:

@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,12 @@ from tests.support.carried import alerts, notes_with_a_token, phases, session
 from tests.support.keys import github_token, private_key
 from tests.support.plugins import on, trust, write_plugin
 from tests.support.process import rows, wait_for
+
+
+@pytest.fixture
+def tmp_path(tmp_path):
+    """HOME is here, so every path needs quoting in a shell, in JavaScript and in a URL."""
+    return tmp_path / "Zoë's #1 (100%)"
 
 
 @pytest.fixture(params=["pi", "opencode"])
@@ -122,6 +130,26 @@ def test_nothing_runs_once_the_install_is_gone(host, home):
     assert "leverframe.js" in played.errors
 
 
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
+    subprocess.run(build, cwd=Path(__file__).parents[4], check=True, capture_output=True)
+    return next(folder.glob("*.whl"))
+
+
+def test_a_wheel_works_wherever_it_is_moved(host, home, user_home, wheel):
+    shutil.unpack_archive(wheel, first := user_home / "first", "zip")
+    host.env["PYTHONPATH"] = str(first)
+    host.supervise()
+    host.env["PYTHONPATH"] = str(moved := first.rename(user_home / "sëcond"))
+    host.leverframe("start")
+    played = host.play(host.shell("git reset --hard"))
+
+    assert home.install.read_text() == str(moved / "leverframe")
+    assert "shell-gate" in played.told[1]
+
+
 @pytest.mark.parametrize("connected", [False, True], ids=["alone", "beside connect"])
 def test_run_judges_each_call_once_and_fails_on_an_abort(host, policy, connected):
     policy("brake", "tool.call.before", "gate", on("last", "abort('Enough.')"))
@@ -147,6 +175,7 @@ def test_doctor_proves_that_the_host_loads_the_entry(host):
     (entry,) = host.folder.rglob("leverframe.js")
     entry.write_text(entry.read_text() + "}")
     assert "did not load" in host.leverframe("doctor", status=1).stdout
+    assert "was edited" in host.leverframe("run", host.name, status=1).stderr
 
 
 def test_the_router_falls_back_to_another_model(host, home):

@@ -15,6 +15,10 @@ from tests.support.plugins import on
 from tests.support.process import rows, wait_for
 
 
+def task(prompt, **more):
+    return use("task", description="Help", prompt=prompt, subagent_type="general", **more)
+
+
 def test_the_providers_key_never_crosses_the_socket(opencode, home, monkeypatch):
     opencode.configure(agent={"build": {"options": {"apiKey": API_KEY}}})
     opencode.supervise()
@@ -36,22 +40,29 @@ def test_the_providers_key_never_crosses_the_socket(opencode, home, monkeypatch)
                 kernel.sendall(request)
                 self.wfile.write(b"".join(iter(lambda: kernel.recv(1 << 16), b"")))
 
-    def refuse_quoting_the_key():
-        opencode.model.RequestHandlerClass = type(
-            "Quoting",
-            (opencode.model.RequestHandlerClass,),
-            {"error_message_format": json.dumps({"error": {"message": f"Bad key {API_KEY}"}})},
-        )
+    class Quoting(opencode.model.RequestHandlerClass):
+        error_message_format = json.dumps({"error": {"message": f"Bad key {API_KEY}"}})
+
+    def after_the_background_report():
+        wait_for(lambda: b"Background task failed" in b"".join(heard), 100)
         return opencode.shell("true")
 
+    opencode.model.RequestHandlerClass = Quoting
+    opencode.env["OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS"] = "true"
+    tasks = [task("First errand"), task("Second errand", background=True)]
     with socketserver.ThreadingUnixStreamServer("hook.sock", Tap) as tap:
         threading.Thread(target=tap.serve_forever, args=(0.05,)).start()
-        played = opencode.play(refuse_quoting_the_key, 401)
-        tap.shutdown()
+        try:
+            played = opencode.play(
+                tasks, after_the_background_report, 401, subagents={"errand": [401, 401]}
+            )
+        finally:
+            tap.shutdown()
 
     assert API_KEY in played.errors
+    assert played.requests[-1].count("Subagent failed") == 2
     names = {request.split()[1].rpartition(b"/")[2] for request in heard}
-    assert {b"chat.params", b"tool.execute.after", b"message.updated", b"session.idle"} <= names
+    assert {b"chat.params", b"tool.execute.after", b"message.updated", b"tool.error"} <= names
     assert API_KEY.encode() not in b"".join(heard)
 
 
@@ -93,10 +104,6 @@ def test_a_subagent_belongs_to_its_session_and_its_abort_ends_the_run(opencode, 
     token = notes_with_a_token(opencode.project)
     policy("brake", "tool.call.before", "gate", on("last", "abort('Enough.')"))
     opencode.supervise()
-
-    def task(prompt):
-        return use("task", description="Help", prompt=prompt, subagent_type="general")
-
     played = opencode.play(
         task("First errand: see @notes.txt"),
         task("Second errand"),
