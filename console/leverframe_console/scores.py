@@ -12,6 +12,7 @@ NOTHING = "-"
 MARK_WORDS = {"false-alarm": "false alarm", "miss": "miss"}
 _LONGEST_NAME = 60
 _STOPS = ("denies", "asks", "skips")
+_ENDS = [ending for ending in ENDINGS if ending != "running"]
 _GROUPS = {"on": "on", "shadow": "in shadow", "off": "off", "mixed": "switched midway"}
 
 
@@ -128,15 +129,15 @@ def arms(found: Iterable[Arm]) -> Iterator[tuple[str, Endings]]:
 
 
 def endings_table(labelled: Sequence[tuple[str, Endings]]) -> list[list[str]]:
-    head = ["", "SESSIONS", *(ending.upper() for ending in ENDINGS), "CALLS EACH"]
-    return aligned([head, *([label, *_endings(each)] for label, each in labelled)])
-
-
-def _endings(group: Endings) -> list[str]:
-    total = group["sessions"]
-    ended = total - group["running"]
-    shares = (share(group[ending], 0 if ending == "running" else ended) for ending in ENDINGS)
-    return [f"{total:,}", *shares, f"{group['calls'] / total:,.0f}"]
+    """Rates are of the sessions that have ended, so where some have not, that number is shown."""
+    some_run = any(group["running"] for _, group in labelled)
+    table = [["", "SESSIONS", "RUNNING", "ENDED", *map(str.upper, _ENDS), "CALLS EACH"]]
+    for label, group in labelled:
+        total, running = group["sessions"], group["running"]
+        counts = map(_number, (total, running, (total - running) * some_run))
+        shares = (share(group[ending], total - running) for ending in _ENDS)
+        table.append([label, *counts, *shares, f"{group['calls'] / total:,.0f}"])
+    return aligned(table)
 
 
 def aligned(table: Sequence[Sequence[str]]) -> list[list[str]]:

@@ -197,7 +197,8 @@ class View:
         some = (switch for switch in self.lowered if switch["session"] or switch["share"] < 1)
         others = map(wording.target, some)
         lowered = any(target.contains(other) or other.contains(target) for other in others)
-        return "partly" if reported == "on" and lowered and not self.scope else reported
+        of_one_session = self.scope or self.playhead
+        return "partly" if reported == "on" and lowered and not of_one_session else reported
 
     def mode_word(self, target: Target, reported: str) -> wording.Styled:
         """What is off by default does not alarm, as what a switch has off does."""

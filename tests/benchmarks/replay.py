@@ -10,7 +10,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from leverframe.client import launch
@@ -20,7 +22,7 @@ from leverframe.client.home import Home
 from leverframe.journal.reader import Reader
 from leverframe_console.replay.player import opening_view
 from leverframe_console.replay.recording import Recording
-from tests.benchmarks._history import LONGEST, history
+from tests.benchmarks._history import LONGEST, build, history
 from tests.benchmarks.console import EMPTY_APP, time_key
 from tests.console.terminal import Terminal
 from tests.support import payloads
@@ -43,6 +45,7 @@ def main():
     for command in ("log --json", "log --verdict deny", "log --since 1h", "log -n 20", "verify"):
         whole_command(env, command)
     exporting()
+    reading()
 
 
 def opening(home, name, session):
@@ -112,10 +115,51 @@ def exporting():
                 times[state] += round_trips(home, folder)
         finally:
             launch.stop(home)
-    off = statistics.median(times["off"])
+    compare("export", times)
+
+
+def reading():
+    """Round trips while another process goes through the kernel's journal again and again."""
+    times = {"nothing": [], "stats": [], "verify": [], "log --json": []}
+    with tempfile.TemporaryDirectory() as folder:
+        launch.start(home := build(Path(folder), 100_000))
+        try:
+            for command in [*times] * 3:
+                with repeating(home, command):
+                    times[command] += round_trips(home, folder)
+        finally:
+            launch.stop(home)
+    compare("beside", times)
+
+
+@contextlib.contextmanager
+def repeating(home, command):
+    def repeat():
+        env = {"LEVERFRAME_HOME": str(home.config.parent)}
+        while command != "nothing" and not done.is_set():
+            # So that `stats` counts every record each time.
+            for file in home.state.glob(f"{home.rollups.name}*"):
+                file.unlink(missing_ok=True)
+            subprocess.check_call(
+                [LEVERFRAME, *command.split()], stdout=subprocess.DEVNULL, env=env
+            )
+
+    done = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        work = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            done.set()
+        work.result()
+
+
+def compare(title, times):
+    first, *_ = times
     for state, each in times.items():
         median, p99 = statistics.median(each), statistics.quantiles(each, n=100)[-1]
-        print(f"  export {state:11} {median:.2f} ms, {median / off:.2f} of off; p99 {p99:.1f} ms")
+        ratio = median / statistics.median(times[first])
+        print(f"  {title} {state:11} {median:.2f} ms, {ratio:.2f} of {first}; p99 {p99:.1f} ms")
 
 
 def round_trips(home, folder):

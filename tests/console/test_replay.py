@@ -10,6 +10,7 @@ from leverframe import annotate, deny
 from leverframe.client import launch
 from leverframe.core.errors import LeverframeError
 from leverframe.journal import tape, upkeep
+from leverframe_console import wording
 from leverframe_console.commands import COMMANDS, Keymap
 from leverframe_console.replay import player, recording
 from leverframe_console.replay.places import locate
@@ -183,6 +184,17 @@ async def test_playing_shortens_silences_and_stops_at_the_end(story):
         await operator.sees("‖ paused")
         assert operator.feed[0] == "ls"
         assert "next day" not in operator.feed
+
+
+async def test_a_plugin_in_an_ab_test_shows_the_mode_that_the_session_drew(bench):
+    await bench.plugin("guard", GUARD)
+    await bench.controls.switch(mode="on", plugin="guard", share=0.999_999, confirmed=True)
+    await bench.bash("forbidden", session="drawn")
+    await bench.settle()
+    async with replay(bench.home, "drawn") as operator:
+        plugins = operator.board.panels["plugins"]
+        (row,) = (row for row in plugins.rows if row["name"] == "guard")
+        assert plugins.cells(row)[1] == wording.MODES["on"]
 
 
 async def test_a_click_on_the_bar_seeks(story):

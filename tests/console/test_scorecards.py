@@ -158,6 +158,7 @@ def test_stats_and_marks_on_the_command_line_with_a_kernel_and_without(home, pol
     for command, session in (("x", "one"), ("x", "one"), ("ls", "one"), ("ls", "two")):
         send(home, payloads.bash(command, session=session))
     refused, *_, passed = (decision["id"] for decision in rows("log"))
+    send(home, payloads.event("SessionEnd", session="one", reason="other"))
 
     leverframe("mark", refused, "false-alarm", "-m", "It is harmless.")
     leverframe("mark", passed, "miss", "--plugin", "strict")
@@ -168,6 +169,7 @@ def test_stats_and_marks_on_the_command_line_with_a_kernel_and_without(home, pol
     lines = [line.split() for line in leverframe("stats", "--plugin", "strict").stdout.splitlines()]
     assert ["strict/run", "4", "2", "(50%)"] in lines
     assert lines[lines.index(["FALSE", "ALARMS", "MISSES"]) + 1] == ["strict/run", "1", "1"]
+    assert ["all", "2", "1", "1", "1", "(100%)", "2"] in lines
     assert rows("stats", "--session", "tw", "--since", "1h")[0]["decisions"] == 1
     assert "Nothing in the journal" in leverframe("stats", "--host", "pi").stdout
     assert "There is no session" in leverframe("stats", "--session", "z", status=1).stderr
