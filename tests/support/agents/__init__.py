@@ -5,6 +5,8 @@ Each has `Built(supervisor, model, tools)`, whose `run(prompt)` returns the agen
 `RuntimeError` is shown to the model, in whatever way the framework has for that.
 """
 
+import itertools
+import json
 import subprocess
 
 
@@ -12,6 +14,34 @@ def chat(messages, **settings):
     """`messages` are pairs of a role and a text."""
     listed = [{"role": role, "content": text} for role, text in messages]
     return {"messages": listed, "tools": ["some"], **settings}
+
+
+class Script:
+    """A model that takes its steps in turn: text, an error, or any `use`s. Then it is "done"."""
+
+    def __init__(self, *steps):
+        self.requests = []
+        self._steps = iter(steps)
+        self._ids = itertools.count(1)
+
+    def __call__(self, request):
+        self.requests.append(request)
+        if isinstance(step := next(self._steps, "done"), Exception):
+            raise step
+        if isinstance(step, str):
+            return step
+        uses = step if isinstance(step, list) else [step]
+        return [{"id": f"call_{next(self._ids)}", **each} for each in uses]
+
+    @property
+    def heard(self):
+        """All that it was ever sent."""
+        return json.dumps(self.requests)
+
+    @property
+    def last(self):
+        """The texts of the latest request."""
+        return [message["content"] for message in self.requests[-1]["messages"]]
 
 
 def bash(command: str) -> str:

@@ -1,10 +1,12 @@
 import functools
+import inspect
 
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import StructuredTool, ToolException
+from langgraph.checkpoint.memory import InMemorySaver
 
 from tests.support.agents import chat
 
@@ -37,6 +39,9 @@ class Fake(BaseChatModel):
 
 
 def reporting(tool):
+    if inspect.iscoroutinefunction(tool):
+        return StructuredTool.from_function(coroutine=tool, description="A tool.")
+
     @functools.wraps(tool)
     def call(*arguments, **named):
         try:
@@ -48,13 +53,18 @@ def reporting(tool):
 
 
 class Built:
-    def __init__(self, supervisor, model, tools, middleware=(), **options):
+    def __init__(self, supervisor, model, tools, middleware=(), ready=(), **options):
         middleware = [*middleware, supervisor.langchain()]
-        tools = [*map(reporting, tools)]
+        tools = [*map(reporting, tools), *ready]
         self.agent = create_agent(Fake(answer=model), tools, middleware=middleware, **options)
 
     def run(self, prompt, **config):
         return self.agent.invoke({"messages": [prompt]}, config)["messages"][-1].text
+
+    def converse(self, *prompts):
+        self.agent.checkpointer = InMemorySaver()
+        for prompt in prompts:
+            self.run(prompt, thread_id="1")
 
     async def run_async(self, prompt):
         return (await self.agent.ainvoke({"messages": [prompt]}))["messages"][-1].text

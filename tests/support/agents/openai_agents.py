@@ -1,6 +1,6 @@
 import asyncio
 
-from agents import Agent, Usage, function_tool, set_tracing_disabled
+from agents import Agent, SQLiteSession, Usage, function_tool, set_tracing_disabled
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
 from tests.support.agents import chat
@@ -41,6 +41,12 @@ class Built:
 
     def run(self, prompt, **options):
         return self.runner.run_sync(self.agent, prompt, **options).final_output
+
+    def converse(self, *prompts):
+        session = SQLiteSession("1")
+        for prompt in prompts:
+            self.run(prompt, session=session)
+        session.close()
 
     async def run_async(self, prompt):
         return (await self.runner.run(self.agent, prompt)).final_output

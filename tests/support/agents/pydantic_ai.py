@@ -1,5 +1,6 @@
 import asyncio
 import functools
+import inspect
 import json
 
 from pydantic_ai import Agent
@@ -11,10 +12,16 @@ from pydantic_ai.usage import RequestUsage
 from tests.support.agents import chat
 
 
+def _text(part):
+    if isinstance(part, parts.ToolReturnPart):
+        return part.model_response_str() + "".join(map(repr, part.files))
+    return str(getattr(part, "content", ""))
+
+
 def fake(model):
     async def ask(messages, info):
         said = [
-            ("assistant" if each.kind == "response" else "user", str(getattr(part, "content", "")))
+            ("assistant" if each.kind == "response" else "user", _text(part))
             for each in messages
             for part in each.parts
         ]
@@ -48,7 +55,7 @@ def reporting(tool):
         except RuntimeError as error:
             raise ToolFailed(str(error)) from None
 
-    return call
+    return tool if inspect.iscoroutinefunction(tool) else call
 
 
 class Built:
@@ -59,6 +66,11 @@ class Built:
 
     def run(self, prompt):
         return self.agent.run_sync(prompt).output
+
+    def converse(self, *prompts):
+        history = []
+        for prompt in prompts:
+            history = self.agent.run_sync(prompt, message_history=history).all_messages()
 
     async def run_async(self, prompt):
         return (await self.agent.run(prompt)).output

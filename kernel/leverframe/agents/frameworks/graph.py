@@ -7,23 +7,21 @@ a coroutine that does its waiting through a `Step`, and the runs live on one loo
 import asyncio
 import threading
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.types import Command
 
 from leverframe.agents.calls import Call
-from leverframe.agents.frameworks.run import Run, Runs, Seen
+from leverframe.agents.frameworks.graph_messages import added_by, read, rewrite
+from leverframe.agents.frameworks.run import Run, Runs
 from leverframe.agents.loop import LazyLoop
-from leverframe.agents.values import text_of
 
 Step = Callable[[Coroutine[Any, Any, Any]], Awaitable[Any]]
 
 MAX_RUNS = 10_000
-_MEDIA = ("image", "image_url", "audio", "video", "file", "document")
 
 
 class GraphRuns:
@@ -70,74 +68,25 @@ def said(messages: Sequence[BaseMessage]) -> str:
 
 
 async def call_tool(
-    run: Run, request: ToolCallRequest, handler: Callable[[Any], Awaitable[Any]], step: Step
+    run: Run,
+    request: ToolCallRequest,
+    handler: Callable[[Any], Awaitable[Any]],
+    step: Step,
+    messages_key: str = "messages",
 ) -> Any:
     call = request.tool_call
     check = await step(run.check(Call(call["name"], call["args"], call["id"] or "")))
     if check.refusal:
         about = {"tool_call_id": call["id"], "name": call["name"], "status": "error"}
         return ToolMessage(check.refusal, **about)
-    request = request.override(tool_call={**call, "args": check.args})
-    output, result = await run.execute(
-        check,
-        lambda: handler(request),
-        lambda output: _read(answer_in(output, call["id"])),
-        (GraphBubbleUp,),
-        step,
+
+    async def invoke() -> tuple[Any, list[BaseMessage]]:
+        output = await handler(request.override(tool_call={**call, "args": check.args}))
+        return output, added_by(output, call["id"], request.state, messages_key)
+
+    (output, added), result = await run.execute(
+        check, invoke, lambda made: read(made[1]), (GraphBubbleUp,), step
     )
-    if result.changed and (answer := answer_in(output, call["id"])):
-        _set_text(answer, result.text)
+    if result.changed:
+        rewrite(added, result.text)
     return output
-
-
-def answer_in(output: object, id: str | None) -> ToolMessage | None:
-    """A call's own message in what its tool returned, which may hold a whole conversation."""
-    if isinstance(output, ToolMessage):
-        return output
-    return next((each for each in _messages_in(output) if each.tool_call_id == id), None)
-
-
-def _messages_in(value: object) -> Iterator[ToolMessage]:
-    if isinstance(value, ToolMessage):
-        yield value
-    elif isinstance(value, Command):
-        yield from _messages_in(value.update)
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _messages_in(item)
-
-
-def add_note(answer: ToolMessage, note: str) -> None:
-    _set_text(answer, f"{_text(answer)}\n\n{note}")
-
-
-def _is_media(block: object) -> bool:
-    return isinstance(block, dict) and block.get("type") in _MEDIA
-
-
-def _blocks(message: ToolMessage) -> list[Any]:
-    return [message.content] if isinstance(message.content, str) else message.content
-
-
-def _text(message: ToolMessage) -> str:
-    blocks = (block for block in _blocks(message) if not _is_media(block))
-    return "\n".join(text_of(each["text"] if _is_text(each) else each) for each in blocks)
-
-
-def _is_text(block: object) -> bool:
-    return isinstance(block, dict) and block.get("type") == "text" and "text" in block
-
-
-def _set_text(message: ToolMessage, text: str) -> None:
-    media = [*filter(_is_media, _blocks(message))]
-    message.content = [{"type": "text", "text": text}, *media] if media else text
-
-
-def _read(answer: ToolMessage | None) -> Seen:
-    if answer is None:
-        return Seen("")
-    media = (
-        {"type": each.get("mime_type", each["type"]), "bytes": len(each.get("base64", "")) * 3 // 4}
-        for each in filter(_is_media, _blocks(answer))
-    )
-    return Seen(_text(answer), tuple(media), answer.status != "error")

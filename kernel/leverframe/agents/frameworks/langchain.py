@@ -112,13 +112,13 @@ class Leverframe(AgentMiddleware[_State, Any, Any]):
             if more := await step(run.finish("".join(m.text for m in state["messages"][-1:]))):
                 return {"messages": [HumanMessage(more)], "jump_to": "model"}
             await step(run.end())
-        self._runs.forget(state.get("leverframe_run", ""))
+        self._runs.forget(_key(state, runtime))
         return None
 
     @contextlib.asynccontextmanager
     async def _run(self, state: Mapping[str, Any], runtime: Any) -> AsyncIterator[Run]:
         """LangChain does not say when a run fails, so each step that raises says it."""
-        key = state.get("leverframe_run", "")
+        key = _key(state, runtime)
         run = self._runs.get(key, thread_of(runtime) or key)
         try:
             yield run
@@ -128,6 +128,11 @@ class Leverframe(AgentMiddleware[_State, Any, Any]):
             # After any other error, middleware around ours may try again.
             run.end_now(error, for_good=isinstance(error, RefusedError))
             raise
+
+
+def _key(state: Mapping[str, Any], runtime: Any) -> str:
+    """A run that resumes from before it was supervised has only its thread."""
+    return state.get("leverframe_run") or thread_of(runtime)
 
 
 def _field(request: ModelRequest[Any], name: str) -> str | None:

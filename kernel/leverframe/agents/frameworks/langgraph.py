@@ -12,6 +12,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from leverframe.agents.frameworks import graph
+from leverframe.agents.frameworks.graph_messages import add_note, added_by, in_state
 from leverframe.agents.frameworks.run import Run, Runs
 from leverframe.agents.link import complete
 from leverframe.core.events import Prompt
@@ -47,16 +48,16 @@ class _Node:
     async def _call(
         self, request: ToolCallRequest, handler: Callable[[Any], Awaitable[Any]], step: graph.Step
     ) -> Any:
-        messages, id = self._messages(request.state), request.tool_call["id"] or ""
+        messages, id = in_state(request.state, self._messages_key), request.tool_call["id"] or ""
         # With no thread, a conversation is known by its first message.
         opening = next((each.id or each.text for each in messages), "")
         key = graph.thread_of(request.runtime) or opening or str(uuid.uuid4())
         run = self._runs.get(key, graph.thread_of(request.runtime))
         await step(self._open(run, messages, id))
-        output = await graph.call_tool(run, request, handler, step)
-        answer = graph.answer_in(output, id)
-        if await step(self._close(run, id)) and answer and (notes := run.channel.take_notes()):
-            graph.add_note(answer, notes)
+        output = await graph.call_tool(run, request, handler, step, self._messages_key)
+        added = added_by(output, id, request.state, self._messages_key)
+        if await step(self._close(run, id)) and added and (notes := run.channel.take_notes()):
+            add_note(added[0], notes)
         return output
 
     async def _open(self, run: Run, messages: Sequence[BaseMessage], id: str) -> None:
@@ -82,9 +83,3 @@ class _Node:
         if not unanswered:
             await run.end_batch()
         return not unanswered
-
-    def _messages(self, state: object) -> list[BaseMessage]:
-        key = self._messages_key
-        found = state.get(key) if isinstance(state, dict) else getattr(state, key, state)
-        listed = found if isinstance(found, list | tuple) else ()
-        return [each for each in listed if isinstance(each, BaseMessage)]

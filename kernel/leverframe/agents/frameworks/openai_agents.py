@@ -7,13 +7,13 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from agents import Agent, RunConfig, RunHooks, Runner, RunResult, RunResultStreaming, RunState
+from agents import Agent, RunConfig, RunHooks, Runner, RunResult, RunResultStreaming, RunState, Tool
 from agents.items import ItemHelpers, ModelResponse, TResponseInputItem
 from agents.lifecycle import RunHooksBase
 from agents.models import get_default_model
 from agents.run_config import CallModelData, ModelInputData, RunInputQueue
 
-from leverframe.agents.frameworks.openai_tools import CURRENT, Supervised, supervise
+from leverframe.agents.frameworks.openai_tools import CURRENT, Supervised, supervise, watch_listings
 from leverframe.agents.frameworks.run import Runs
 from leverframe.agents.turns import Tokens
 from leverframe.agents.values import text_of
@@ -30,6 +30,7 @@ class SupervisedRunner:
 
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
+        watch_listings()
 
     async def run(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResult:
         with self._supervising(starting_agent, input, options) as state:
@@ -71,7 +72,6 @@ class SupervisedRunner:
         options["run_config"] = dataclasses.replace(
             config, call_model_input_filter=_Filter(config), input_queue=queue
         )
-        supervise(agent)
         token = CURRENT.set(state)
         try:
             yield state
@@ -129,7 +129,11 @@ class _Hooks(RunHooks[Any]):
     async def on_agent_start(self, context: Any, agent: Agent[Any]) -> None:
         await self._state.start()
         await self._theirs.on_agent_start(context, agent)
-        supervise(agent)
+
+    async def on_tool_start(self, context: Any, agent: Agent[Any], tool: Tool) -> None:
+        """For a tool that no listing showed: a subclass's own, or one in a restored run."""
+        await self._theirs.on_tool_start(context, agent, tool)
+        supervise(tool)
 
     async def on_llm_end(self, context: Any, agent: Agent[Any], response: ModelResponse) -> None:
         used, self._state.awaiting_model = response.usage, False

@@ -1,7 +1,8 @@
 """The OpenAI Agents SDK's tools, under supervision.
 
 The SDK has no place where a run can stand between all its tools and the model, so each tool gets a
-guardrail and a wrapper of its own, once. Outside a supervised run both do nothing.
+guardrail and a wrapper of its own when an agent first lists it in a supervised run. Outside such a
+run both do nothing.
 """
 
 import asyncio
@@ -16,19 +17,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import agents as sdk
+from agents.tool import get_function_tool_origin
 
 from leverframe.agents.calls import Call, Check
 from leverframe.agents.errors import AbortedError
+from leverframe.agents.frameworks import openai_results as results
 from leverframe.agents.frameworks.run import Run, Runs, Seen
 from leverframe.agents.link import complete
 from leverframe.agents.session import AsyncSession
-from leverframe.agents.values import plain
 
 Wrapper = Callable[..., Awaitable[Any]]
 
 CURRENT: ContextVar["Supervised | None"] = ContextVar("leverframe_run", default=None)
-_MARK = "_leverframe_supervised"
-_MEDIA_KEYS = {"image_url", "file_id", "file_data", "file_url"}
+_MARK = "leverframe"
 _WRAPPING = threading.RLock()
 
 
@@ -66,46 +67,41 @@ class Supervised:
         self.run.end_now(error)
 
 
-def supervise(agent: sdk.Agent[Any], seen: frozenset[int] = frozenset()) -> None:
-    """Wrap an agent's tools, those of its MCP servers, and those of the agents that it uses."""
-    if id(agent) in seen:
-        return
-    with _WRAPPING:
-        _wrap(agent, "get_mcp_tools", _listing)
-        for tool in agent.tools:
-            _supervise_tool(tool)
-    inner = (getattr(tool, "_agent_instance", None) for tool in agent.tools)
-    for other in filter(None, inner):
-        supervise(other, seen | {id(agent)})
+def watch_listings() -> None:
+    """On the class, because the SDK runs copies of some agents, with more tools."""
+    _wrap(sdk.AgentBase, "get_all_tools", _listing)
 
 
-def _supervise_tool(tool: sdk.Tool) -> None:
+def supervise(tool: sdk.Tool) -> None:
     if isinstance(tool, sdk.FunctionTool):
-        if _GUARDRAIL not in (guardrails := tool.tool_input_guardrails or []):
-            tool.tool_input_guardrails = [*guardrails, _GUARDRAIL]
+        if not any(each.name == _MARK for each in tool.tool_input_guardrails or ()):
+            guardrail = sdk.ToolInputGuardrail[Any](functools.partial(_guard, tool), _MARK)
+            tool.tool_input_guardrails = [*(tool.tool_input_guardrails or ()), guardrail]
         around = functools.partial(_function, tool)
         # Inside the SDK's own wrapper, if any, since that makes a failure look like text.
         if hasattr(tool.on_invoke_tool, "_invoke_tool_impl"):
             _wrap(tool.on_invoke_tool, "_invoke_tool_impl", around)
         else:
             _wrap(tool, "on_invoke_tool", around)
+    elif editor := getattr(tool, "editor", None):
+        for name in ("create_file", "update_file", "delete_file"):
+            _wrap(editor, name, _patch)
     elif isinstance(tool, sdk.CustomTool):
         _wrap(tool, "on_invoke_tool", functools.partial(_custom, tool.name))
     elif isinstance(tool, sdk.ShellTool) and tool.executor:
         _wrap(tool, "executor", _shell)
     elif isinstance(tool, sdk.LocalShellTool):
         _wrap(tool, "executor", _local_shell)
-    elif isinstance(tool, sdk.ApplyPatchTool):
-        for name in ("create_file", "update_file", "delete_file"):
-            _wrap(tool.editor, name, _patch)
 
 
 def _wrap(owner: object, name: str, around: Wrapper) -> None:
     """`around` takes the run, the original as an async function, and the original's arguments."""
-    original = getattr(owner, name)
-    if getattr(original, _MARK, False):
-        return
+    with _WRAPPING:
+        if not getattr(original := getattr(owner, name), _MARK, False):
+            setattr(owner, name, _wrapper(original, around))
 
+
+def _wrapper(original: Any, around: Wrapper) -> Any:
     async def call(*arguments: Any) -> Any:
         return await output if inspect.isawaitable(output := original(*arguments)) else output
 
@@ -117,43 +113,47 @@ def _wrap(owner: object, name: str, around: Wrapper) -> None:
         return around(state, call, *arguments, *named.values())
 
     setattr(wrapper, _MARK, True)
-    setattr(owner, name, wrapper)
+    return wrapper
 
 
-async def _guard(data: sdk.ToolInputGuardrailData) -> sdk.ToolGuardrailFunctionOutput:
+async def _guard(
+    tool: sdk.FunctionTool, data: sdk.ToolInputGuardrailData
+) -> sdk.ToolGuardrailFunctionOutput:
     """Apart from the wrapper, so that waiting for a person is no part of the tool's timeout."""
     if state := CURRENT.get():
-        context = data.context
-        check = await state.check(
-            Call(context.tool_name, context.tool_arguments, context.tool_call_id)
-        )
+        check = await state.check(_call(tool, data.context, data.context.tool_arguments))
         if check.refusal:
             return sdk.ToolGuardrailFunctionOutput.reject_content(check.refusal)
         state.cleared.append(check)
     return sdk.ToolGuardrailFunctionOutput.allow()
 
 
-_GUARDRAIL: sdk.ToolInputGuardrail[Any] = sdk.ToolInputGuardrail(_guard, "leverframe")
-
-
-async def _listing(state: Supervised, original: Wrapper, context: Any) -> Any:
-    for tool in (tools := await original(context)):
-        _supervise_tool(tool)
+async def _listing(state: Supervised, original: Wrapper, *arguments: Any) -> Any:
+    for tool in (tools := await original(*arguments)):
+        supervise(tool)
     return tools
+
+
+def _call(tool: sdk.FunctionTool, context: Any, text: str) -> Call:
+    name, origin = getattr(context, "tool_name", tool.name), get_function_tool_origin(tool)
+    if origin and origin.mcp_server_name:
+        name = f"mcp__{origin.mcp_server_name}__{name}"
+    return Call(name, text, getattr(context, "tool_call_id", ""))
 
 
 async def _function(
     tool: sdk.FunctionTool, state: Supervised, original: Wrapper, context: Any, text: str
 ) -> Any:
-    call = Call(
-        getattr(context, "tool_name", tool.name), text, getattr(context, "tool_call_id", "")
-    )
+    call = _call(tool, context, text)
     like = [e for e in state.cleared if (e.call.name, e.call.args) == (call.name, call.args)]
     if check := min(like, key=lambda each: each.call.id != call.id, default=None):
         state.cleared.remove(check)
 
     async def invoke(args: dict[str, Any]) -> Any:
-        given = text if args == json.loads(text.strip() or "{}") else json.dumps(args)
+        given = text
+        if args != json.loads(text.strip() or "{}"):
+            # The SDK may hold the model's arguments, parsed for its own approval.
+            given, context._function_tool_arguments = json.dumps(args), None
         if (agent := getattr(tool, "_agent_instance", None)) is None:
             return await original(context, given)
         token = CURRENT.set(Supervised(state.runs, state.runs.new(name=agent.name), None))
@@ -162,7 +162,11 @@ async def _function(
         finally:
             CURRENT.reset(token)
 
-    return await _carry_out(state, check or await state.check(call), invoke)
+    check = check or await state.check(call)
+    # A program that the model wrote gets JSON too.
+    programmatic = getattr(getattr(context, "tool_call", None), "caller", None)
+    as_json = tool.output_json_schema is not None or programmatic
+    return await _carry_out(state, check, invoke, results.read_json if as_json else results.read)
 
 
 async def _custom(name: str, state: Supervised, original: Wrapper, context: Any, text: str) -> Any:
@@ -212,56 +216,15 @@ async def _patch(state: Supervised, original: Wrapper, operation: sdk.ApplyPatch
 
 
 async def _carry_out(
-    state: Supervised, check: Check, invoke: Callable[[dict[str, Any]], Awaitable[Any]]
+    state: Supervised,
+    check: Check,
+    invoke: Callable[[dict[str, Any]], Awaitable[Any]],
+    read: Callable[[object], Seen] = results.read,
 ) -> Any:
     if check.refusal:
         return check.refusal
     try:
-        output, result = await state.run.execute(check, lambda: invoke(check.args), _read)
+        output, result = await state.run.execute(check, lambda: invoke(check.args), read)
     except AbortedError as error:
         raise _AbortedError(str(error)) from None
-    if not result.changed:
-        return output
-    if isinstance(output, sdk.ApplyPatchResult):
-        return replace(output, output=result.text)
-    media = [item for item in _items(output) if _is_media(item)]
-    return [sdk.ToolOutputText(text=result.text), *media] if media else result.text
-
-
-def _items(output: object) -> list[Any]:
-    return list(output) if isinstance(output, list | tuple) else [output]
-
-
-def _is_media(item: object) -> bool:
-    if isinstance(item, dict):
-        return item.get("type") in ("image", "file") and bool(item.keys() & _MEDIA_KEYS)
-    return isinstance(item, sdk.ToolOutputImage | sdk.ToolOutputFileContent)
-
-
-def _read(output: object) -> Seen:
-    """As the SDK shows it to the model."""
-    if isinstance(output, sdk.ApplyPatchResult):
-        return Seen(output.output, ok=output.status != "failed")
-    if isinstance(output, sdk.ShellResult):
-        streams = (text for each in output.output for text in (each.stdout, each.stderr))
-        failed = any(each.exit_code or each.status == "timeout" for each in output.output)
-        return Seen("\n".join(filter(None, streams)), ok=not failed)
-    media = [plain(item) for item in _items(output) if _is_media(item)]
-    rest = [item for item in _items(output) if not _is_media(item)]
-    texts = [_words(item) for item in rest]
-    if not media and (not rest or None in texts):
-        return Seen(str(output))
-    shown = (str(item) if text is None else text for item, text in zip(rest, texts, strict=True))
-    return Seen("\n".join(shown), tuple(map(_medium, media)))
-
-
-def _words(item: object) -> str | None:
-    match item:
-        case sdk.ToolOutputText(text=text) | {"type": "text", "text": str(text)}:
-            return text
-    return None
-
-
-def _medium(item: Any) -> dict[str, Any]:
-    data = item.get("file_data") or item.get("image_url") or ""
-    return {"type": item["type"], "bytes": len(data.partition("base64,")[2]) * 3 // 4}
+    return results.rewritten(output, result.text) if result.changed else output

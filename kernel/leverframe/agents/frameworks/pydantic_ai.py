@@ -1,10 +1,11 @@
 """pydantic-ai: a capability, with a wrapper around the agent's tools."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext
+from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext, ToolDefinition
 from pydantic_ai import exceptions as errors
 from pydantic_ai import messages as parts
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, on_event
@@ -20,6 +21,8 @@ from leverframe.agents.frameworks.run import Run, Runs, Seen
 from leverframe.agents.turns import Tokens
 from leverframe.agents.values import text_of
 
+_WRAPPED = "leverframe"
+_TEXT_TYPE = re.compile(r"text/|[^;]*[/+-](json|xml|yaml|toml)\b")
 _DEFERRALS = (errors.CallDeferred, errors.ApprovalRequired)
 _FOR_THE_MODEL = (errors.ModelRetry, errors.ToolFailed)
 
@@ -46,6 +49,8 @@ class Leverframe(AbstractCapability[Any]):
 @dataclass
 class _Supervision(Leverframe):
     run: Run
+    compaction: tuple[str, list[parts.CompactionPart]] | None = None
+    """The reason for one that is under way, and the summaries from before it."""
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
         return _Tools(toolset, self.run)
@@ -106,6 +111,7 @@ class _Supervision(Leverframe):
         raise error
 
     async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
+        await self._report_compaction(ctx)
         if isinstance(result, End) and not ctx.pending_messages:
             if isinstance(output := result.data.output, DeferredToolRequests):
                 return result
@@ -113,43 +119,88 @@ class _Supervision(Leverframe):
                 ctx.enqueue(more, priority="when_idle")
         return result
 
+    async def wrap_tool_execute(
+        self,
+        ctx: RunContext[Any],
+        *,
+        call: parts.ToolCallPart,
+        tool_def: ToolDefinition,
+        args: dict[str, Any],
+        handler: Callable[[dict[str, Any]], Awaitable[Any]],
+    ) -> Any:
+        """For the tools that other capabilities add around our wrapper."""
+        if _WRAPPED in (tool_def.metadata or ()):
+            return await handler(args)
+        return await _call_tool(self.run, Call(call.tool_name, args, call.tool_call_id), handler)
+
+    @property
+    def has_on_event(self) -> bool:
+        """Otherwise every request would be streamed. A compaction's start arrives regardless."""
+        return False
+
     @on_event(parts.CompactionStartEvent)
     async def _compacting(self, ctx: RunContext[Any], event: parts.CompactionStartEvent) -> None:
         summary = await self.run.session.before_compaction(event.reason, event.focus or "")
         if summary.refusal:
             event.cancel(summary.refusal)
+        else:
+            self.compaction = (event.reason, _summaries(ctx))
 
-    @on_event(parts.CompactionEndEvent)
-    async def _compacted(self, ctx: RunContext[Any], event: parts.CompactionEndEvent) -> None:
-        record = event.record
-        await self.run.session.after_compaction(record.part.content or "", record.reason)
+    async def _report_compaction(self, ctx: RunContext[Any]) -> None:
+        if self.compaction:
+            (trigger, earlier), self.compaction = self.compaction, None
+            for part in (part for part in _summaries(ctx) if part not in earlier):
+                await self.run.session.after_compaction(part.content or "", trigger)
 
 
 @dataclass
 class _Tools(WrapperToolset[Any]):
+    """It sees a call last, and its result first, whatever other capabilities do to them."""
+
     run: Run
+
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        return {name: _marked(tool) for name, tool in (await super().get_tools(ctx)).items()}
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
-        check = await self.run.check(Call(name, tool_args, ctx.tool_call_id or ""))
-        if check.refusal:
-            raise errors.ToolFailed(check.refusal)
-
-        async def call() -> Any:
-            args = check.args
+        def invoke(args: dict[str, Any]) -> Awaitable[Any]:
             if args != tool_args:
                 args = tool.args_validator.validate_python(args, context=ctx.validation_context)
-            try:
-                return await self.wrapped.call_tool(name, args, ctx, tool)
-            except _FOR_THE_MODEL as error:
-                return error
+            return self.wrapped.call_tool(name, args, ctx, tool)
 
-        output, result = await self.run.execute(check, call, _read, _DEFERRALS)
-        if isinstance(output, _FOR_THE_MODEL):
-            kind = errors.ModelRetry if isinstance(output, errors.ModelRetry) else errors.ToolFailed
-            raise kind(result.text) if result.changed else output
-        return _rewritten(output, result) if result.changed else output
+        return await _call_tool(self.run, Call(name, tool_args, ctx.tool_call_id or ""), invoke)
+
+
+def _marked(tool: ToolsetTool[Any]) -> ToolsetTool[Any]:
+    metadata = {**(tool.tool_def.metadata or {}), _WRAPPED: True}
+    return replace(tool, tool_def=replace(tool.tool_def, metadata=metadata))
+
+
+async def _call_tool(run: Run, call: Call, tool: Callable[[dict[str, Any]], Awaitable[Any]]) -> Any:
+    check = await run.check(call)
+    if check.refusal:
+        raise errors.ToolFailed(check.refusal)
+
+    async def invoke() -> Any:
+        try:
+            output = await tool(check.args)
+        except _FOR_THE_MODEL as error:
+            return error
+        # pydantic-ai would read it later, past the hooks.
+        return list(output) if isinstance(output, Iterator) else output
+
+    output, result = await run.execute(check, invoke, _read, _DEFERRALS)
+    if isinstance(output, _FOR_THE_MODEL):
+        kind = errors.ModelRetry if isinstance(output, errors.ModelRetry) else errors.ToolFailed
+        raise kind(result.text) if result.changed else output
+    return _rewritten(output, result) if result.changed else output
+
+
+def _summaries(ctx: RunContext[Any]) -> list[parts.CompactionPart]:
+    every = (part for message in ctx.messages for part in message.parts)
+    return [part for part in every if isinstance(part, parts.CompactionPart)]
 
 
 def _items(output: object) -> list[Any]:
@@ -159,7 +210,7 @@ def _items(output: object) -> list[Any]:
 
 
 def _is_text_file(item: object) -> bool:
-    return isinstance(item, parts.BinaryContent) and item.media_type.startswith("text/")
+    return isinstance(item, parts.BinaryContent) and bool(_TEXT_TYPE.match(item.media_type))
 
 
 def _files(output: object) -> list[Any]:

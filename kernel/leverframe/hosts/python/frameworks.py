@@ -16,6 +16,11 @@ _RUNS = (
     *("run.end", "run.failure", "session.end"),
 )
 _PROVIDERS_TOOLS = "Tools that the model's provider runs, such as its web search, are not seen."
+_BESIDE_THE_RESULT = (
+    "Callbacks, tracing and `astream_events` get a tool's output before it is redacted. A "
+    "`ToolMessage`'s `artifact` is not searched, nor is any part of a `Command` but its update's "
+    "messages."
+)
 
 
 def _events(*phases: str) -> dict[str, HostEvent]:
@@ -34,8 +39,9 @@ FRAMEWORKS: Mapping[str, Profile] = {
         limits={"force a turn": "not in `run_stream`"},
         blind_spots=(
             _PROVIDERS_TOOLS,
-            "Output functions, deferred tools that run elsewhere, and tools that another "
-            "capability adds by wrapping the toolset are not seen.",
+            "Output functions, the results of deferred tools that run elsewhere, and what a tool "
+            "passes to `ctx.enqueue` are not seen.",
+            "A compaction can be cancelled, but not guided.",
             "`run_stream` has handed over the answer before hooks judge it, so it cannot take a "
             "forced turn. `run_stream_events` and `iter` can.",
             "A patched `model` is asked of the same provider. Patched `metadata` is not sent.",
@@ -47,9 +53,9 @@ FRAMEWORKS: Mapping[str, Profile] = {
         events=_events(*_RUNS),
         blind_spots=(
             _PROVIDERS_TOOLS,
-            "Middleware that is listed after ours can change a call once it has been judged.",
-            "Callbacks, tracing and `astream_events` get a tool's output before it is redacted. A "
-            "`ToolMessage`'s `artifact`, and the rest of a `Command`'s update, are not searched.",
+            "Middleware listed after ours can change a call once it has been judged. Middleware "
+            "listed before it is not seen if it answers a call itself.",
+            _BESIDE_THE_RESULT,
             "A patched `model` is asked of the same provider. Patched `metadata` is not sent.",
         ),
     ),
@@ -62,6 +68,7 @@ FRAMEWORKS: Mapping[str, Profile] = {
             "counts, a prompt is judged only when it leads to a tool call, and the session never "
             "shows as ended.",
             "What hooks tell the agent is added to a tool's result.",
+            _BESIDE_THE_RESULT,
             "With `handle_tool_errors=True`, an abort becomes an error result. No more tools run, "
             "but the graph goes on.",
         ),
@@ -72,9 +79,14 @@ FRAMEWORKS: Mapping[str, Profile] = {
         events=_events(*_RUNS) | _without_patches("model.request.before"),
         limits={"patch a request": "it can add context"},
         blind_spots=(
-            "Hosted tools and `ComputerTool` are not seen, nor is a run that the SDK's own "
-            "`Runner` starts.",
+            "Hosted tools, `ComputerTool`, `on_handoff` callbacks, and realtime and voice agents "
+            "are not seen. Nor is a run that the SDK's own `Runner` starts, except for its tool "
+            "calls if it is inside a supervised tool.",
+            "What a `SandboxAgent` types into a running command with `write_stdin` is not judged "
+            "as shell text. Its commands are judged as if they ran in `cwd`.",
             "The tokens of an agent that runs through `as_tool` are not counted.",
+            "If a tool has an output schema, and hooks leave a result that does not fit it, the "
+            "SDK ends the run.",
             "What hooks tell the agent holds for one run, and is not saved in the SDK's `Session`. "
             "A forced turn is.",
         ),

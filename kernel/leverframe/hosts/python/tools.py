@@ -8,7 +8,7 @@ import functools
 import os.path
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -16,6 +16,7 @@ from leverframe.core.errors import BadRequestError, LeverframeError
 from leverframe.core.events import ToolCall, ToolKind
 from leverframe.core.tools import ToolShape, expand_home
 from leverframe.core.values import strings
+from leverframe.shell.patch import PATCH_PROGRAMS, changes_in
 
 
 def _set(words: str) -> frozenset[str]:
@@ -92,6 +93,7 @@ class Shape(ToolShape):
             args = inner if isinstance(inner := args.get(self.within), dict) else {}
         lines = [_shell_text(key, args.get(key)) for key in self.commands]
         named = [path for key in self.paths for path in strings(args.get(key))]
+        named += self.names_paths(args) if self.names_paths else ()
         if self.kind == "search" and not named:
             named = ["."]
         paths = (os.path.normpath(os.path.join(cwd, expand_home(path))) for path in named)
@@ -119,6 +121,8 @@ def shape_of(name: str, args: Mapping[str, Any], declared: Tool | None = None) -
 
 @functools.lru_cache(maxsize=1024)
 def _shape(name: str, keys: tuple[str, ...], verb: str, declared: Tool | None) -> Shape:
+    if name in PATCH_PROGRAMS and not (declared or any(map(_is_path, keys))):
+        return Shape("edit", names_paths=_patched_paths)
     words = _words(name)
     tool = declared or Tool(_kind(name, words, keys, verb))
     if tool.kind == "shell":
@@ -130,6 +134,12 @@ def _shape(name: str, keys: tuple[str, ...], verb: str, declared: Tool | None) -
         paths = tuple(key for key in keys if _is_path(key) or key.lower() in _LOOSE_PATH_KEYS)
     folder = tool.folder or ("cwd" if "cwd" in keys else "")
     return Shape(tool.kind, folder=folder, paths=paths)
+
+
+def _patched_paths(args: Mapping[str, Any]) -> Iterator[str]:
+    for text in strings(args):
+        for change in changes_in(text):
+            yield from change.paths
 
 
 def _kind(name: str, words: list[str], keys: tuple[str, ...], verb: str) -> ToolKind:

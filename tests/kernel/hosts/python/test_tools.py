@@ -46,6 +46,7 @@ def test_shell_text_is_found(name, args, command):
         ("fix", {"file": "a", "old_text": "", "new_text": ""}, "edit", ["/work/a"]),
         ("str_replace_editor", {"command": "view", "path": "a"}, "read", ["/work/a"]),
         ("str_replace_editor", {"command": "insert", "path": "a"}, "edit", ["/work/a"]),
+        ("apply_patch", {"input": "*** Delete File: a"}, "edit", ["/work/a"]),
         ("grep", {"pattern": "x"}, "search", ["/work"]),
         ("list_directory", {"directory": "a"}, "search", ["/work/a"]),
         ("get_page", {"url": "https://example.com"}, "fetch", []),
