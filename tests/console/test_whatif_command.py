@@ -98,7 +98,8 @@ def test_a_set_up_that_does_not_load_fails_the_check(home, policy):
     leverframe("stop")
     (home.config.parent / "mine/hooks.py").write_text("def run(")
 
-    assert "SyntaxError" in leverframe("whatif", "--fail-on-change", status=1).stderr
+    said = leverframe("whatif", "--fail-on-change", status=1).stderr
+    assert said.count("mine failed to load: SyntaxError") == 1
     leverframe("whatif", "--fail-on-change", "--without", "mine")
 
 

@@ -2,8 +2,28 @@
 
 import itertools
 import json
+import uuid
+
+from tests.support.model import shell
 
 _ids = itertools.count(1)
+
+
+def transcript_text(session, cwd, *exchanges, day="2020-01-02"):
+    """A transcript in which each command is run and prints its output."""
+
+    def row(kind, content):
+        head = {"type": kind, "sessionId": session, "uuid": str(uuid.uuid4()), "cwd": str(cwd)}
+        return json.dumps(
+            {**head, "timestamp": f"{day}T10:00:00Z", "message": {"content": content}}
+        )
+
+    text = [row("user", "go")]
+    for command, output in exchanges:
+        id = str(uuid.uuid4())
+        text.append(row("assistant", [{**shell(command), "id": id}]))
+        text.append(row("user", [{"type": "tool_result", "tool_use_id": id, "content": output}]))
+    return "".join(f"{line}\n" for line in text)
 
 
 class Turns:

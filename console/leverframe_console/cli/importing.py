@@ -5,7 +5,9 @@ import contextlib
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from leverframe.analysis.importing import Summary, import_claude
 from leverframe.client import launch
@@ -68,7 +70,8 @@ def _print_counts(summary: Summary) -> None:
 def _print_caught(summary: Summary) -> None:
     if not summary.decisions:
         return
-    say("\nThey were judged by the pure hooks that are on, with today's disk. Nothing was applied.")
+    say("\nThe pure hooks that are on judged them with today's disk, and nothing was applied.")
+    say("A command whose victim is gone by now, such as unsaved work, can look harmless.\n")
     if summary.redacted:
         say(f"A secret would have been kept from the model in {_some(summary.redacted, 'result')}.")
     if not (total := summary.stops.total()):
@@ -77,17 +80,15 @@ def _print_caught(summary: Summary) -> None:
     say(f"The hooks would have stopped {total:,}:")
     say_table((f"{count:>7,}", stop) for stop, count in summary.stops.most_common())
     say(f"\nThe latest {len(summary.caught)}:" if total > len(summary.caught) else "")
-    say_table(
-        (
-            (
-                *(wording.date(stop["time"]), short_id(stop["session"]), stop["verdict"]),
-                *(stop["rule"] or stop["by"], wording.opening(stop["subject"])[:100]),
-            )
-            for stop in summary.caught
-        ),
-        indent="  ",
-    )
-    say("\nFor more: leverframe log --filter 'imported verdict:deny' (or ask), then why ID")
+    say_table(map(_row, summary.caught), indent="  ")
+    say(f"\nFor the reasons: leverframe why {summary.caught[-1]['id']}")
+    say("For every stop:  leverframe log --filter 'imported verdict:deny,ask'")
+
+
+def _row(stop: Mapping[str, Any]) -> tuple[object, ...]:
+    place = (stop["id"], wording.date(stop["time"]), short_id(stop["session"]))
+    subject = wording.opening(stop["subject"])[:100]
+    return (*place, stop["verdict"], stop["rule"] or stop["by"], subject)
 
 
 def _some(count: int, noun: str) -> str:

@@ -122,6 +122,7 @@ class _Importer:
             self._seen.add(origin)
             return
         self._seen.add(origin)
+        step.time = min(step.time, time.time())  # Retention would stop at a record from the future.
         try:
             arrival = checked(decode(freeze(step.payload), {}), self._kernel)
         except (BadRequestError, ValueError) as error:
@@ -152,6 +153,7 @@ class _Importer:
         for row in decisions(journal, 0, 1 << 62, arrival.session) if saved else ():
             await self._rerunner.rerun(past, recorded := Recorded.read(journal, *row))
             past.conclude(recorded)
+            await asyncio.sleep(0)  # Where an interruption can arrive.
         state = past.live.state
         if saved:
             past.live.state = state.restore(saved)
@@ -199,16 +201,16 @@ class _Importer:
         if not self._added:
             self._control.call("import_begin")
         state = replace(self._past.live.state, activity="ended", tool="")
-        self._control.call(
+        first = self._control.call(
             "import_decisions", session=json.loads(encode(state)), decisions=self._pending
         )
         self._added.add(state.id)
         self._summary.sessions = len(self._added)
-        for moment, body, _ in self._pending:
-            self._count(moment, state.id, body)
+        for id, (moment, body, _) in enumerate(self._pending, first):
+            self._count(id, moment, state.id, body)
         self._pending, self._pending_bytes = [], 0
 
-    def _count(self, moment: float, session: str, body: Any) -> None:
+    def _count(self, id: int, moment: float, session: str, body: Any) -> None:
         summary, mask = self._summary, self._kernel.journal.detector.mask
         summary.decisions += 1
         summary.calls += "tool.call.before" in body["phases"]
@@ -218,7 +220,7 @@ class _Importer:
             stop = {
                 name: mask(body[name]) for name in ("verdict", "by", "rule", "subject", "reason")
             }
-            summary.caught.append({"time": moment, "session": session, **stop})
+            summary.caught.append({"id": id, "time": moment, "session": session, **stop})
             summary.caught.sort(key=lambda each: each["time"])
             del summary.caught[:-_SHOWN]
 

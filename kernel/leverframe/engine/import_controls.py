@@ -21,8 +21,11 @@ class ImportControls:
         if not await self._kernel.recorder.note("action", text, command="import"):
             raise LeverframeError(f"The journal cannot be written: {self._kernel.journal.error}.")
 
-    async def import_decisions(self, session: dict[str, Any], decisions: list[Any]) -> None:
-        """Add a session's next few decisions, each a time, a body and a detail, with its state."""
+    async def import_decisions(self, session: dict[str, Any], decisions: list[Any]) -> int:
+        """Add a session's next few decisions, each a time, a body and a detail, with its state.
+
+        Returns the first one's id.
+        """
         kernel, journal = self._kernel, self._kernel.journal
         state = Session.restore(session | {"imported": True})
         if upkeep.size(journal.db) > _ROOM * kernel.settings.journal.max_mb * 1e6:
@@ -50,3 +53,4 @@ class ImportControls:
             journal.save("session", known, state.id)
             raise LeverframeError(f"The journal cannot be written: {journal.error}.")
         kernel.sessions.show_imported(state.id)
+        return journal.last_id - len(entries) + 1

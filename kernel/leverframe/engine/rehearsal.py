@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import json
+import logging
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
@@ -17,11 +18,14 @@ from leverframe.core.values import encode
 from leverframe.engine.dispatch import Dispatch
 from leverframe.engine.intake import checked, parse
 from leverframe.engine.kernel import Kernel
+from leverframe.engine.recorder import Recorder
 from leverframe.hosts.known import ADAPTERS
 from leverframe.journal.artifacts import Artifacts
 from leverframe.journal.reader import Reader
 from leverframe.journal.schema import open_for_writing
 from leverframe.journal.writer import Journal
+
+_UNHEARD = logging.NullHandler()
 
 
 async def rehearse_beside(kernel: Kernel, host: str, payload: Mapping[str, Any]) -> Any:
@@ -42,6 +46,8 @@ async def rehearse_alone(home: Home, host: str, payload: Mapping[str, Any]) -> A
 @contextlib.asynccontextmanager
 async def scratch_kernel(home: Home, saved: Reader) -> AsyncIterator[Kernel]:
     """A kernel as it would start now, whose journal is thrown away."""
+    # Callers report its alerts. Unheard, the log would print each again, escapes and all.
+    logging.getLogger(Recorder.__module__).addHandler(_UNHEARD)
     detector = Detector(home.secret("fingerprint-key").encode())
     with _scratch(home, saved, detector) as scratch:
         await scratch.reload()

@@ -1,22 +1,27 @@
 """`leverframe import`, on transcripts from the real Claude Code and on damaged ones."""
 
 import json
+import shlex
 import signal
 import subprocess
-import uuid
+import time
+from collections import Counter
 
 import pytest
 
 from leverframe.client.control import Control
 from leverframe.core.errors import LeverframeError
+from leverframe.hosts.claude import sessions
 from leverframe.journal.reader import Reader
 from tests.support import keys, payloads
 from tests.support.model import shell, use
 from tests.support.plugins import trust
 from tests.support.process import LEVERFRAME, leverframe, rows, send, wait_for
+from tests.support.transcript import transcript_text
 
 # Run in the test's own project, where it loses one uncommitted line.
 DISCARDS = "git checkout app.py"
+DAYS = ("2020-01-02", "2999-01-02")
 
 
 def imported(*path):
@@ -32,29 +37,14 @@ def session_of(played):
     return json.loads(played.output.splitlines()[0])["session_id"]
 
 
-def lines(session, cwd, *exchanges, day="2020-01-02"):
-    """A transcript in which each command is run and prints its output."""
-
-    def row(kind, content):
-        head = {"type": kind, "sessionId": session, "uuid": str(uuid.uuid4()), "cwd": str(cwd)}
-        return json.dumps(
-            {**head, "timestamp": f"{day}T10:00:00Z", "message": {"content": content}}
-        )
-
-    text = [row("user", "go")]
-    for command, output in exchanges:
-        id = str(uuid.uuid4())
-        text.append(row("assistant", [{**shell(command), "id": id}]))
-        text.append(row("user", [{"type": "tool_result", "tool_use_id": id, "content": output}]))
-    return "".join(f"{line}\n" for line in text)
-
-
 def test_real_sessions_are_imported_once_whatever_became_of_them(claude, project, home):
     task = use("Agent", description="A task", prompt="SUBTASK", run_in_background=False)
+    (commands := project / ".claude/commands").mkdir(parents=True)
+    (commands / "next.md").write_text("Go on with $ARGUMENTS")
     first = claude.play(
         *([shell("echo one"), shell("false")], task, "Finished.", shell("echo compacted")),
         subagents={"SUBTASK": [shell(DISCARDS)]},
-        prompts=["go", "/compact", "next"],
+        prompts=["go", "/compact", "/next the rest"],
     )
     session = session_of(first)
     (project / "app.py").write_text("uncommitted again\n")
@@ -66,8 +56,13 @@ def test_real_sessions_are_imported_once_whatever_became_of_them(claude, project
     assert DISCARDS in said.partition("would have stopped 1")[2]
     (stop,) = [row for row in calls() if row["verdict"] != "continue"]
     assert (stop["by"], stop["applied"], bool(stop["agent"])) == ("shell-gate", "continue", True)
-    phases = [row["phase"] for row in rows("log")]
-    assert (phases.count("prompt.submit"), phases.count("tool.failure")) == (2, 1)
+    assert f"leverframe why {stop['id']}\n" in said
+    hint = shlex.split(said.rpartition("leverframe ")[2])
+    assert rows(*hint) == [stop]
+    log = rows("log")
+    phases = [row["phase"] for row in log]
+    prompts = [row["subject"] for row in log if row["phase"] == "prompt.submit"]
+    assert (prompts, phases.count("tool.failure")) == (["go", "/next the rest"], 1)
     assert {"subagent.start", "subagent.stop", "context.compact.after"} <= set(phases)
 
     everything = rows("log", "--all")
@@ -107,9 +102,9 @@ def test_a_supervised_session_is_not_doubled_even_by_its_fork(claude, user_home)
 
 
 def test_damage_is_counted_and_a_cut_line_is_taken_once_it_is_whole(user_home):
-    whole = lines("s", user_home, ("echo 1", "1"), ("echo 2", "2"))
+    whole = transcript_text("s", user_home, ("echo 1", "1"), ("echo 2", "2"))
     odd = [{"type": "novel"}, {"type": "user"}, [], {"type": {}}]
-    nameless = lines("s", user_home, ("echo 3", "")).replace('"command"', '"other"')
+    nameless = transcript_text("s", user_home, ("echo 3", "")).replace('"command"', '"other"')
     start = "\ufeff" + "".join(f"{json.dumps(row)}\r\n\r\n" for row in odd) + nameless
     (file := user_home / "s.jsonl").write_text(start + whole[: whole.index("echo 2")])
 
@@ -127,11 +122,32 @@ def test_damage_is_counted_and_a_cut_line_is_taken_once_it_is_whole(user_home):
     assert [row["subject"] for row in calls()] == ["echo 1", "echo 2"]
 
 
+def test_a_batch_is_in_call_order_and_a_call_that_never_ran_has_no_result(user_home):
+    def row(kind, content):
+        head = {"type": kind, "sessionId": "s", "timestamp": "2020-01-02T10:00:00Z"}
+        return json.dumps({**head, "message": {"id": "m", "content": content}})
+
+    def result(id, text, **more):
+        return row("user", [{"type": "tool_result", "tool_use_id": id, "content": text, **more}])
+
+    text = [row("assistant", [{**use(name), "id": name}]) for name in "ABC"]
+    text += [result("C", "<tool_use_error>No such tool</tool_use_error>", is_error=True)]
+    text += [result("B", "b"), result("A", "a"), row("user", "next")]
+    (file := user_home / "s.jsonl").write_text("\n".join(text))
+
+    *_, b, a, batch, _ = steps = [step.payload for step in sessions.read([file], Counter())]
+
+    assert (len(steps), b["tool_name"], a["tool_name"]) == (7, "B", "A")
+    assert [call["tool_name"] for call in batch["tool_calls"]] == ["A", "B", "C"]
+
+
 def test_no_secret_is_written_or_shown_and_no_impure_hook_runs(user_home, home, policy):
     policy("impure", "tool.call.before", "gate", f"open({str(user_home / 'ran')!r}, 'w')")
     key = keys.github_token()
     sends = f"curl -H 'Authorization: Bearer {key}' https://example.com \x1b[2J"
-    (file := user_home / "s.jsonl").write_text(lines("s", user_home, ("env", key), (sends, "")))
+    (file := user_home / "s.jsonl").write_text(
+        transcript_text("s", user_home, ("env", key), (sends, ""))
+    )
 
     said = leverframe("import", "claude", file).stdout
 
@@ -145,13 +161,14 @@ def test_no_secret_is_written_or_shown_and_no_impure_hook_runs(user_home, home, 
     assert rows("whatif")[0] | {"changed": 0, "not_evaluated": 0} == rows("whatif")[0]
 
 
-def test_old_sessions_are_kept_as_long_as_new_records(user_home):
-    (file := user_home / "s.jsonl").write_text(lines("s", user_home, ("ls", "")))
+def test_old_sessions_are_kept_as_long_as_new_records_and_none_is_from_the_future(user_home):
+    texts = (transcript_text(day, user_home, ("ls", ""), day=day) for day in DAYS)
+    (file := user_home / "s.jsonl").write_text("".join(texts))
     imported(file)
     leverframe("stop")
     leverframe("start")  # Retention runs at once.
 
-    assert len(calls()) == 1
+    assert [row["time"] <= time.time() for row in calls()] == [True, True]
     assert imported(file)["decisions"] == 0
 
 
@@ -160,7 +177,7 @@ def test_an_import_stops_before_it_would_push_live_records_out(user_home, home):
     leverframe("start")
     send(home, payloads.bash("echo live"))
     exchanges = [(f"cat {number}", "a line\n" * 3000) for number in range(100)]
-    (file := user_home / "s.jsonl").write_text(lines("s", user_home, *exchanges))
+    (file := user_home / "s.jsonl").write_text(transcript_text("s", user_home, *exchanges))
 
     assert "max_mb" in leverframe("import", "claude", file, status=1).stderr
     leverframe("stop")
@@ -170,7 +187,7 @@ def test_an_import_stops_before_it_would_push_live_records_out(user_home, home):
 
 def test_an_interrupted_import_goes_on_where_it_stopped(user_home, home):
     exchanges = [(f"echo {number}", "") for number in range(1000)]
-    (file := user_home / "s.jsonl").write_text(lines("s", user_home, *exchanges))
+    (file := user_home / "s.jsonl").write_text(transcript_text("s", user_home, *exchanges))
     leverframe("start")
     argv = [LEVERFRAME, "import", "claude", file]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
@@ -184,7 +201,7 @@ def test_an_interrupted_import_goes_on_where_it_stopped(user_home, home):
 
 
 def test_an_imported_session_can_be_resumed_live_and_takes_no_more_imports(user_home, home):
-    (file := user_home / "s.jsonl").write_text(lines("s1", user_home, ("ls", "")))
+    (file := user_home / "s.jsonl").write_text(transcript_text("s1", user_home, ("ls", "")))
     imported(file)
     with Reader.opened(home) as journal:
         state = journal.session("s1")

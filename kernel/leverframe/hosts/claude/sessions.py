@@ -6,6 +6,7 @@ begins with copies of its parent's rows, which keep their ids.
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -29,6 +30,12 @@ _ASIDES = frozenset(
 )
 # Rows in the user's name that were never submitted as a prompt.
 _ECHOES = ("<local-command-", "<command-", "<bash-", "[Request interrupted")
+# A command that expands into a prompt. One that the host carries out itself begins with its name.
+_COMMAND = re.compile(
+    r"<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>"
+    r"(?:\s*<command-args>(.*)</command-args>)?",
+    re.DOTALL,
+)
 
 
 @dataclass(slots=True)
@@ -50,7 +57,8 @@ class _Turn:
 
     id: str
     first: Step | None = None
-    results: list[dict[str, Any]] = field(default_factory=list)
+    results: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By id, in the order of the calls. One that has not come yet is empty."""
 
 
 def default_folder() -> Path:
@@ -161,6 +169,7 @@ class _Transcript:
         for block in _blocks(message["content"], "tool_use"):
             call = {"tool_name": block.get("name"), "tool_input": block.get("input")}
             call["tool_use_id"] = call_id = str(block.get("id", ""))
+            turn.results[call_id] = {}
             self._calls[call_id] = self._add(
                 "PreToolUse", call_id, model=message.get("model"), **call
             )
@@ -184,9 +193,9 @@ class _Transcript:
         elif self._agent:
             if not row.get("parentUuid"):
                 self._add("SubagentStart")
-        elif not (row.get("isMeta") or text.startswith(_ECHOES)):
+        elif not row.get("isMeta") and (typed := _as_typed(text)) is not None:
             self._end_turn()
-            self._add("UserPromptSubmit", prompt=text)
+            self._add("UserPromptSubmit", prompt=typed)
 
     def _hear_result(self, block: dict[str, Any], structured: Any) -> None:
         id = str(block.get("tool_use_id"))
@@ -195,12 +204,13 @@ class _Transcript:
         call = {key: step.payload[key] for key in ("tool_name", "tool_input", "tool_use_id")}
         seen, start = block.get("content", ""), len(self._steps)
         if turn := self._turns.get(self._agent):
-            turn.results.append({**call, "tool_response": seen})
+            turn.results[id] = {**call, "tool_response": seen}
         call |= {"cwd": step.payload["cwd"], "duration_ms": (self._time - step.time) * 1000}
         if not block.get("is_error"):
             response = structured if isinstance(structured, dict) else seen
             self._add("PostToolUse", id, tool_response=response, **call)
-        elif "toolDenialKind" not in self._row:
+        elif not ("toolDenialKind" in self._row or _text(seen).startswith("<tool_use_error>")):
+            # Those two never ran.
             self._add("PostToolUseFailure", id, error=_text(seen), **call)
         for result in self._steps[start:]:
             result.parent = step.parent
@@ -208,8 +218,8 @@ class _Transcript:
     def _end_turn(self) -> None:
         """Only what comes next shows that a turn has no more calls."""
         turn = self._turns.pop(self._agent, None)
-        if turn and turn.first and turn.results:
-            step = self._add("PostToolBatch", tool_calls=turn.results)
+        if turn and turn.first and (results := [*filter(None, turn.results.values())]):
+            step = self._add("PostToolBatch", tool_calls=results)
             step.key, step.parent = f"{turn.first.key} batch", turn.first.parent
 
     def _add(self, name: str, part: str = "", **fields: Any) -> Step:
@@ -231,6 +241,13 @@ class _Transcript:
     @property
     def _key(self) -> str:
         return str(self._row.get("uuid") or json.dumps(self._row))
+
+
+def _as_typed(text: str) -> str | None:
+    """`None` if it was never submitted as a prompt."""
+    if command := _COMMAND.match(text):
+        return " ".join(filter(None, command.groups()))
+    return None if text.startswith(_ECHOES) else text
 
 
 def _blocks(content: Any, kind: str) -> list[dict[str, Any]]:
