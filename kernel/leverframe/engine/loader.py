@@ -69,6 +69,7 @@ class Loader:
     def give(self, settings: Settings, source: Document) -> None:
         """Use these in place of `config.toml`. A mistake then raises, naming `source`."""
         self._given = settings, source
+        self._unread.discard(SETTINGS_ALERT)
 
     @property
     def policy(self) -> Policy:
