@@ -27,7 +27,8 @@ _COMMANDS = (
     "cd src && cat part{}.py",
     "git log --oneline -5 -- docs/page{}.md",
 )
-_RISKY, _RISKY_EVERY = "git push --force origin main # {}", 50
+# One that is denied outright. An ask would wait for a person while a console is open.
+_RISKY, _RISKY_EVERY = "rm -rf ~ # {}", 50
 
 
 @contextlib.contextmanager

@@ -68,9 +68,11 @@ def measure(hol_guard, nah, node, safety_net):
         for name, call in ours.items():
             compare(kind, {fastest: peers[fastest]}, {name: call}, ROUNDS * 4)
     print("  floors")
-    turned_away = {"HTTP, turned away unread": posting(entry | {"headers": {}})}
-    compare("harmless", {"hol-guard": peers["hol-guard"]}, turned_away, ROUNDS * 4)
-    compare("harmless", turned_away, {"HTTP": ours["HTTP"]}, ROUNDS * 4)
+    unjudged = posting(entry | {"url": entry["url"].replace("/claude/", "/nobody/")})
+    compare(
+        "harmless", {"hol-guard": peers["hol-guard"]}, {"HTTP, a bare 404": unjudged}, ROUNDS * 4
+    )
+    compare("harmless", {"HTTP, a bare 404": unjudged}, {"HTTP": ours["HTTP"]}, ROUNDS * 4)
     bare = (sys.executable, "-I", "-S", "-c", "pass")
     # Hosts start a hook's command through a shell.
     starts = {

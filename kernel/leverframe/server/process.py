@@ -70,7 +70,9 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
         if restarted:
             text = f"The kernel {restarted}, and was restarted."
             kernel.recorder.alert("restarted", text + stalls.blame(stack, kernel.roster))
+        # A full collection walks every session's history, which stops all decisions for 20 ms.
         gc.freeze()
+        gc.set_threshold(*gc.get_threshold()[:2], 500)
         work = [
             _beat(pipe),
             chores.checkpoint(kernel),
