@@ -1,6 +1,7 @@
 """What-if on the command line and in the plugin review."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -13,13 +14,14 @@ from leverframe.hosts.known import ADAPTERS
 from leverframe.plugins.candidate import Candidate
 from leverframe.plugins.source import parse
 from tests.console.rig import console
+from tests.console.terminal import Terminal
 from tests.console.test_hostile import HOSTILE, assert_harmless
 from tests.support import keys, payloads
 from tests.support.bench import hook
 from tests.support.installing import gate, needs_confinement
 from tests.support.model import shell, use
 from tests.support.plugins import on, trust, write_plugin
-from tests.support.process import leverframe, rows, send
+from tests.support.process import LEVERFRAME, leverframe, rows, send
 
 PUBLISHES = """
     print("loaded")
@@ -89,6 +91,21 @@ def test_on_every_host_with_every_plugin_on_only_a_change_makes_a_difference(
 
 def test_with_no_history_it_says_where_to_get_some():
     assert "leverframe import" in leverframe("whatif", "--fail-on-change").stdout
+
+
+async def test_the_bar_makes_way_for_differences_and_a_closed_pipe_hides_none(bench):
+    for _ in range(2):
+        await bench.bash("rm -rf ~")
+    argv = (LEVERFRAME, "whatif", "--without", "shell-gate", "--fail-on-change")
+    with Terminal(*argv) as terminal:
+        terminal.wait_for("would differ")
+    shown = [line.rpartition(b"\x1b[2K")[2] for line in terminal.output.split(b"\n")]
+    assert b"Rerunning" in terminal.output
+    assert [line.split()[0].isdigit() for line in shown if b"rm -rf" in line] == [True, True]
+
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 1
 
 
 def test_a_set_up_that_does_not_load_fails_the_check(home, policy):

@@ -19,12 +19,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Only the chosen command's module is imported, which keeps the others' libraries out.
     module, _, function = arguments.handler.partition(".")
     handler = getattr(importlib.import_module(f"{__name__}.{module}"), function)
+    status: int | None = 0
     try:
-        status: int | None = handler(Home.find(), arguments)
+        status = handler(Home.find(), arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except (LeverframeError, OSError) as error:
         complain(in_words(error))
         return 1

@@ -71,7 +71,7 @@ def _print_caught(summary: Summary) -> None:
     if not summary.decisions:
         return
     say("\nThe pure hooks that are on judged them with today's disk, and nothing was applied.")
-    say("A command whose victim is gone by now, such as unsaved work, can look harmless.\n")
+    say("A command can look harmless now if what it destroyed, such as unsaved work, is gone.\n")
     if summary.redacted:
         say(f"A secret would have been kept from the model in {_some(summary.redacted, 'result')}.")
     if not (total := summary.stops.total()):

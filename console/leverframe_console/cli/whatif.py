@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from leverframe.client.home import Home
 from leverframe.core.ids import short_id
 from leverframe_console import wording
 from leverframe_console.cli.output import complain, say, say_json, say_table
-from leverframe_console.cli.progress import progress
+from leverframe_console.cli.progress import Bar, progress
 from leverframe_console.escapes import visible
 
 _INDENT = " " * 8
@@ -25,36 +25,44 @@ _INDENT = " " * 8
 
 def whatif(home: Home, arguments: Namespace) -> int:
     os.nice(10)  # Live decisions come first.
-    config = arguments.config and Path(arguments.config).expanduser()
-    proposal = Proposal(arguments.added, arguments.removed, config)
-    window = Window(arguments.session, arguments.since, arguments.last)
-    totals, status, stdout = Totals(), 0, sys.stdout
-
-    async def run(advance: Callable[[int, int], None]) -> None:
-        async with contextlib.aclosing(what_if(home, proposal, window, totals, advance)) as found:
-            async for difference in found:
-                with contextlib.redirect_stdout(stdout):
-                    _print(difference, arguments.json)
-
-    try:
-        # What a trusted plugin prints is no part of the answer.
-        with progress("Rerunning") as advance, contextlib.redirect_stdout(sys.stderr):
-            asyncio.run(run(advance))
-    except KeyboardInterrupt:
-        totals.notes.append("Interrupted: the totals cover only what was done by then.")
-        status = 130
-    if arguments.json:
-        say_json({"kind": "totals", **vars(totals)})
-    else:
-        _print_totals(totals)
+    totals, status = Totals(), 0
+    # Whoever stops reading, as `head` does, is still owed the exit status.
+    with contextlib.suppress(BrokenPipeError):
+        try:
+            with progress("Rerunning") as bar:
+                asyncio.run(_list_differences(home, arguments, totals, bar))
+        except KeyboardInterrupt:
+            totals.notes.append("Interrupted: the totals cover only what was done by then.")
+            status = 130
+        if arguments.json:
+            say_json({"kind": "totals", **vars(totals)})
+        elif totals.decisions:
+            _print_totals(totals)
+        elif arguments.since > 0 or arguments.last == 0 or status:
+            say("No decision was rerun.")
+        else:
+            say("There are no decisions yet. `leverframe import claude` brings in past sessions.")
     for note in (*totals.problems, *totals.notes):
         complain(note)
     return status or int(arguments.fail_on_change and bool(totals.changed or totals.problems))
 
 
+async def _list_differences(home: Home, arguments: Namespace, totals: Totals, bar: Bar) -> None:
+    config = arguments.config and Path(arguments.config).expanduser()
+    proposal = Proposal(arguments.added, arguments.removed, config)
+    window = Window(arguments.session, arguments.since, arguments.last)
+    stdout = sys.stdout
+    # What a trusted plugin prints is no part of the answer.
+    with contextlib.redirect_stdout(sys.stderr):
+        async with contextlib.aclosing(what_if(home, proposal, window, totals, bar)) as found:
+            async for difference in found:
+                if stdout.isatty():
+                    bar.make_way()
+                with contextlib.redirect_stdout(stdout):
+                    _print(difference, arguments.json)
+
+
 def _print(difference: Difference, as_json: bool) -> None:
-    if sys.stderr.isatty():
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)  # The progress bar was here.
     if as_json:
         say_json({"kind": "difference", **asdict(difference)})
         return
@@ -88,9 +96,6 @@ def _source(position: Position) -> str:
 
 
 def _print_totals(totals: Totals) -> None:
-    if not totals.decisions:
-        say("There are no decisions to rerun. `leverframe import claude` brings in past sessions.")
-        return
     of = f"of {totals.decisions:,} decision{'s' * (totals.decisions > 1)}"
     if totals.changed:
         say(f"\n{totals.changed:,} {of} would differ:")
@@ -107,6 +112,6 @@ def _print_totals(totals: Totals) -> None:
         say_table((f"{count:>7,}", why) for why, count in totals.reasons.most_common())
     if totals.imported:
         say(
-            f"Imported: {totals.imported:,} {of}. They are judged with today's disk, or that of "
-            "their import, and not as it was when they happened."
+            f"Imported: {totals.imported:,} {of}. They are judged with today's disk,\n"
+            "or that of their import, and not as it was when they happened."
         )

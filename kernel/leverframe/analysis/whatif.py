@@ -22,6 +22,8 @@ from leverframe.journal.reader import Reader
 
 Progress = Callable[[int, int], None]
 """Is told how much of the work is done, and of how much."""
+LOOK_BACK = 20_000
+"""How many of a session's records before the window are rerun. Earlier ones count as pruned."""
 _BREATHE_EVERY_S = 0.05
 
 
@@ -122,7 +124,11 @@ class _Walk:
             (end,) = journal.db.execute(query, (session, self._last)).fetchone()
             self._open[session] = (past := Past.of(journal, session)), end
             # What its hooks had stored by then comes of its earlier events.
-            for row in decisions(journal, 0, recorded.id - 1, session):
+            query = (
+                "SELECT id FROM records WHERE session = ? AND id < ? ORDER BY id DESC LIMIT ?, 1"
+            )
+            start = journal.db.execute(query, (session, recorded.id, LOOK_BACK)).fetchone()
+            for row in decisions(journal, start[0] if start else 0, recorded.id - 1, session):
                 await self._judge(past, Recorded.read(journal, *row))
         past, end = self._open[session]
         if recorded.id == end:

@@ -273,7 +273,7 @@ async def test_the_clock_usage_and_history_are_the_recorded_ones(bench, unchange
     time.tzset()
 
 
-async def test_a_window_begins_with_what_the_session_had_stored(bench, whatif):
+async def test_a_window_begins_with_what_the_session_had_stored(bench, whatif, monkeypatch):
     await bench.plugin("counts", hook(every_second, pure=True))
     await switch(bench, "off", "counts")
     for number in range(1, 5):
@@ -287,6 +287,9 @@ async def test_a_window_begins_with_what_the_session_had_stored(bench, whatif):
     assert await changed(last=2) == await changed(since=bench.now) == ["echo 4", "echo other 4"]
     assert await changed(session="s2", last=3) == ["echo other 2", "echo other 4"]
     assert await changed(last=0) == await changed(since=bench.now + 1) == []
+    monkeypatch.setattr("leverframe.analysis.whatif.LOOK_BACK", 1)
+    (guess,) = (await whatif(added=["counts"], last=1)).differences
+    assert "earlier events" in guess.estimated["counts/every_second"]
 
 
 async def test_a_call_that_was_held_while_others_passed_is_no_difference(bench, unchanged):
