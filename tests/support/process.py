@@ -26,6 +26,14 @@ def rows(*arguments):
     return [json.loads(line) for line in leverframe(*arguments, "--json").stdout.splitlines()]
 
 
+def logged(phase):
+    return [row for row in rows("log") if phase in row["phases"]]
+
+
+def status_of(home):
+    return Control(home).call("status")
+
+
 def post(home, body, event="PreToolUse", **headers):
     """Post to the hook door as Claude Code does. Returns the status and the body."""
     door = HookDoor.of(home)

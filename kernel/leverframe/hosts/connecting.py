@@ -59,6 +59,8 @@ class CommandConnector(ProgramConnector, ABC):
 
     def connect(self, home: Home) -> Iterator[Finding]:
         file, wanted = self.hook_file(), self.handlers(home)
+        if problem := self._unloadable():
+            raise LeverframeError(f"{problem} Nothing was changed.")
         is_new = file.handlers() != wanted
         write_launcher(home)
         if is_new:
@@ -94,8 +96,19 @@ class CommandConnector(ProgramConnector, ABC):
         if problems := [finding.text for finding in findings if finding.result != "ok"]:
             raise LeverframeError(" ".join(problems))
 
+    def _unloadable(self) -> str:
+        file = self.hook_file()
+        if not file.read().startswith("\ufeff"):
+            return ""
+        return (
+            f"{self.title} cannot read {file.path}, which starts with a byte-order mark. "
+            "Save it as UTF-8 without one."
+        )
+
     def _entries(self, home: Home) -> Finding:
         file = self.hook_file()
+        if problem := self._unloadable():
+            return Finding("fail", "Hook entries", problem)
         if (entries := file.handlers()) == self.handlers(home):
             return Finding("ok", "Hook entries", f"{len(entries)} events in {file.path}")
         edited = f"Those in {file.path} were edited, or made for another version or state folder."

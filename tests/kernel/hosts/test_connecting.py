@@ -75,7 +75,12 @@ def test_gemini_keeps_comments(home, text):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b'{"a": 1,}', "trailing commas"), ("{}".encode("utf-16"), "not UTF-8")]
+    ("content", "cause"),
+    [
+        (b'{"a": 1,}', "trailing commas"),
+        ("{}".encode("utf-8-sig"), "byte-order mark"),
+        ("{}".encode("utf-16"), "not UTF-8"),
+    ],
 )
 def test_a_file_that_cannot_be_parsed_is_refused_and_left_alone(host, home, content, cause):
     host.hook_file().path.write_bytes(content)

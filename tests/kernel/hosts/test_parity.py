@@ -151,6 +151,11 @@ async def test_no_agent_changes_a_hosts_hooks_unasked(
         ("shell", f"mv {file} /tmp/parked"),
     ):
         assert await hosts.ruling(*call) == ("ask", "hook-settings"), call
+    if (token := home.secret("token")) in file.read_text():
+        for reader, dialect in hosts.dialects():
+            shown = dialect.result(*dialect.shell(f"cat {file}"), file.read_text())
+            reply = await hosts.send(reader, shown)
+            assert ("Bearer [secret:" in reply, token in reply) == (True, False)
     assert await hosts.ruling("shell", f"touch {user_home}/work/agent/notes.md") == PASSES
 
 

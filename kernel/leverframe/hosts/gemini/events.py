@@ -54,6 +54,8 @@ PROFILE = Profile(
         "A turn is seen to end only once the next request is leaving. An abort stops that request, "
         "but what a hook says reaches the model with the next result or prompt.",
         "A compaction cannot be cancelled or guided, and an automatic one is seen only afterwards.",
+        "Esc raises no event, so the session shows as running until its next prompt. A call that "
+        "is held stays in the queue, and Gemini CLI waits for the answer, but then never runs it.",
         "Under `--sandbox` hooks run in the container, cannot reach the kernel, and block.",
     ),
 )

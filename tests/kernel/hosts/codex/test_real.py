@@ -7,30 +7,14 @@ from pathlib import Path
 import pytest
 
 from leverframe.client import launch
-from leverframe.client.control import Control
 from tests.support import mcp_server
 from tests.support.codex import SCRIPTING_MODEL, freeform, patch, script
-from tests.support.keys import github_token
 from tests.support.model import USAGE, use
 from tests.support.plugins import on
-from tests.support.process import rows
+from tests.support.process import logged, rows, status_of
 
 BYPASS = "--dangerously-bypass-hook-trust"
 SCRIPTING = ("-m", SCRIPTING_MODEL)
-
-
-@pytest.fixture
-def token(project):
-    (project / "notes.txt").write_text(f"Before {(token := github_token())} after\n")
-    return token
-
-
-def status(home):
-    return Control(home).call("status")
-
-
-def logged(phase):
-    return [row for row in rows("log") if phase in row["phases"]]
 
 
 def failures(codex, status):
@@ -85,6 +69,17 @@ def test_each_part_of_a_patch_is_judged_however_it_is_given(codex):
     assert [row["subject"] for row in logged("tool.batch.after")][-1] == "apply_patch"
 
 
+def test_paths_are_read_from_a_commands_workdir(codex):
+    (codex.project / "sub").mkdir()
+    codex.supervise()
+    deleting = f"apply_patch <<'EOF'\n{patch('*** Delete File: ../app.py')}EOF"
+    commands = ("rm ../app.py", deleting, "rm -f app.py")
+    played = codex.play(*(codex.shell(command, workdir="sub") for command in commands))
+
+    assert ["shell-gate" in told for told in played.told[1:]] == [True, True, False]
+    assert (codex.project / "app.py").exists()
+
+
 @pytest.mark.parametrize(
     ("ending", "outcome"), [("", "and succeeded"), ("; exit 3", "and failed with exit code 3")]
 )
@@ -132,7 +127,7 @@ def test_a_secret_in_output_that_raises_no_event_raises_an_alert(codex, token, h
     command = "cat notes.txt; until [ -e ended ]; do sleep 0.1; done"
     codex.play(codex.shell(command, yield_time_ms=1500), codex.shell("touch ended"))
 
-    (alert,) = status(home)["alerts"]
+    (alert,) = status_of(home)["alerts"]
     assert "reached the model" in alert["text"]
 
 
@@ -185,7 +180,7 @@ def test_a_session_reports_its_turns_tokens_and_presence(codex, policy, home):
     codex.supervise()
     played = codex.play([codex.shell("echo a"), codex.shell("echo b")], codex.shell("echo c"))
 
-    (session,) = status(home)["sessions"]
+    (session,) = status_of(home)["sessions"]
     usage = session["usage"]
     assert (usage["prompts"], usage["turns"], usage["tool_calls"]) == (1, 3, 3)
     assert {
@@ -227,7 +222,7 @@ def test_a_subagent_is_supervised_and_its_task_is_no_persons_prompt(codex, polic
         [row for row in rows("log") if row["applied"] == "deny"],
     )
     assert start["agent"] == refusal["agent"] != ""
-    assert status(home)["sessions"][0]["usage"]["prompts"] == 1
+    assert status_of(home)["sessions"][0]["usage"]["prompts"] == 1
 
 
 def test_constraints_are_restored_after_a_compaction(codex, home):

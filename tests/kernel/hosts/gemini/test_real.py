@@ -4,29 +4,11 @@ import json
 import shutil
 import sys
 
-import pytest
-
 from leverframe.client import launch
-from leverframe.client.control import Control
 from tests.support import mcp_server
-from tests.support.keys import github_token
 from tests.support.model import USAGE, use
 from tests.support.plugins import on
-from tests.support.process import rows
-
-
-@pytest.fixture
-def token(project):
-    (project / "notes.txt").write_text(f"Before {(token := github_token())} after\n")
-    return token
-
-
-def status(home):
-    return Control(home).call("status")
-
-
-def logged(phase):
-    return [row for row in rows("log") if phase in row["phases"]]
+from tests.support.process import logged, status_of
 
 
 def switch_on(gemini, home, plugin, settings):
@@ -65,7 +47,7 @@ def test_file_tools_are_judged_by_the_paths_that_they_reach(gemini, home):
 
     assert ["shell-gate" in told for told in played.told[1:]] == [True] * 5 + [False] * 2
     assert (gemini.project / "sub/a.txt").read_text() == "two\n"
-    assert status(home)["alerts"] == []
+    assert status_of(home)["alerts"] == []
 
 
 def test_a_redacted_result_says_how_the_tool_went(gemini, token):
@@ -133,7 +115,7 @@ def test_a_session_reports_its_calls_turns_and_tokens(gemini, policy, home):
     twins = [gemini.shell("echo a"), gemini.shell("echo a")]
     played = gemini.play(twins, use("read_file", file_path="absent"), "finished")
 
-    (session,) = status(home)["sessions"]
+    (session,) = status_of(home)["sessions"]
     usage = session["usage"]
     assert (usage["prompts"], usage["turns"], usage["tool_calls"]) == (1, 4, 3)
     assert (usage["input_tokens"], usage["output_tokens"], usage["cache_read_tokens"]) == (
@@ -159,7 +141,7 @@ def test_the_router_falls_back_when_a_model_keeps_failing(gemini, home):
     assert ["flash-lite:" in path for path in gemini.model.paths] == [False, True]
     first, second = (json.loads(each)["generationConfig"] for each in played.requests)
     assert first == second
-    assert "lite" in status(home)["sessions"][0]["usage"]["model"]
+    assert "lite" in status_of(home)["sessions"][0]["usage"]["model"]
 
 
 def test_a_subagents_calls_and_turns_are_its_own(gemini, policy):
