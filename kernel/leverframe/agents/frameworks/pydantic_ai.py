@@ -24,7 +24,8 @@ from leverframe.agents.values import text_of
 _WRAPPED = "leverframe"
 _TEXT_TYPE = re.compile(r"text/|[^;]*[/+-](json|xml|yaml|toml)\b")
 _DEFERRALS = (errors.CallDeferred, errors.ApprovalRequired)
-_FOR_THE_MODEL = (errors.ModelRetry, errors.ToolFailed)
+_RETRIES = (errors.ModelRetry, errors.ToolRetryError)
+_FOR_THE_MODEL = (*_RETRIES, errors.ToolFailed, errors.ToolFailedError)
 
 
 @dataclass
@@ -193,7 +194,7 @@ async def _call_tool(run: Run, call: Call, tool: Callable[[dict[str, Any]], Awai
 
     output, result = await run.execute(check, invoke, _read, _DEFERRALS)
     if isinstance(output, _FOR_THE_MODEL):
-        kind = errors.ModelRetry if isinstance(output, errors.ModelRetry) else errors.ToolFailed
+        kind = errors.ModelRetry if isinstance(output, _RETRIES) else errors.ToolFailed
         raise kind(result.text) if result.changed else output
     return _rewritten(output, result) if result.changed else output
 
@@ -220,7 +221,7 @@ def _files(output: object) -> list[Any]:
 
 def _read(output: object) -> Seen:
     if isinstance(output, _FOR_THE_MODEL):
-        return Seen(output.message, ok=False)
+        return Seen(str(output), ok=False)
     items, files = _items(output), _files(output)
     if not (isinstance(output, parts.ToolReturn) or any(map(parts.is_multi_modal_content, items))):
         return Seen(output)

@@ -51,6 +51,8 @@ PROFILE = Profile(
         "session, is not seen.",
         "A tool of kind `other` is not judged by `shell-gate`, nor are its arguments by `secrets`. "
         "That includes a tool that runs Python code or SQL.",
+        "Hooks see an exception's message. What your own handler takes from its other attributes "
+        "is not redacted.",
         "Images and other binary results are shown to hooks by type and size, and not searched.",
     ),
 )

@@ -3,10 +3,11 @@ from typing import Annotated
 import pytest
 from langchain.agents import create_agent, middleware
 from langchain.agents.structured_output import ToolStrategy
+from langchain_core.messages.tool import tool_call
 from langchain_core.tools import InjectedToolCallId
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command, interrupt
+from langgraph.types import Command, Send, interrupt
 from pydantic import BaseModel
 
 from leverframe import abort, inject, modify
@@ -148,3 +149,24 @@ def test_a_patch_holds_for_its_request_only(supervisor, bash):
     Built(supervisor, model := Script(use("bash", command="ls")), [bash]).run("go")
 
     assert [request["model"] for request in model.requests] == ["small", "fake"]
+
+
+def test_a_tool_node_judges_calls_that_come_without_a_conversation(supervisor, bash, ran):
+    commands = {"1": "rm -rf ~", "2": "ls"}
+    calls = [tool_call(name="bash", args={"command": text}, id=id) for id, text in commands.items()]
+    graph = StateGraph(MessagesState).add_node("tools", supervisor.tool_node([bash]))
+    graph.add_conditional_edges(START, lambda _: [Send("tools", [call]) for call in calls])
+
+    answers = graph.compile().invoke({"messages": []})["messages"]
+
+    assert (ran, [each.status for each in answers]) == (["ls"], ["error", "success"])
+
+
+def test_the_shell_middlewares_tool_is_judged(supervisor, project):
+    shell = middleware.ShellToolMiddleware(project)
+    model = Script(use("shell", command="git reset --hard"), use("shell", command="cat app.py"))
+    guard = supervisor.langchain(cwd=project)
+
+    create_agent(Fake(answer=model), middleware=[shell, guard]).invoke({"messages": ["go"]})
+
+    assert "uncommitted" in model.last[-1]

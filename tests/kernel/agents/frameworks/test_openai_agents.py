@@ -1,14 +1,16 @@
+import asyncio
 import sys
 
 import agents as sdk
 import pytest
+from agents.extensions.handoff_filters import remove_all_tools
 from agents.mcp import MCPServerStdio
 from agents.sandbox import SandboxAgent, SandboxRunConfig
 from agents.testing import scripted_sandbox_session
 from openai.types import responses
 from pydantic import BaseModel, Field
 
-from leverframe import abort, deny, inject, modify
+from leverframe import abort, agents, ask, contribute, deny, inject, modify
 from leverframe.agents import AbortedError
 from tests.support.agents import Script
 from tests.support.agents.openai_agents import Built, fake
@@ -203,3 +205,51 @@ async def test_an_mcp_servers_tools_are_named_as_on_other_hosts(supervisor):
     assert (token in model.heard, "before" in model.heard) == (False, True)
     (call,) = calls(supervisor)
     assert (call["name"], call["kind"]) == ("mcp__notes__read_note", "mcp")
+
+
+async def test_cancelling_a_stream_withdraws_its_held_call_and_ends_the_session(bash, ran):
+    loop, asked = asyncio.get_running_loop(), asyncio.Event()
+
+    async def never(request):
+        loop.call_soon_threadsafe(asked.set)
+        await asyncio.Future()
+
+    with agents.in_process(on_ask=never) as supervisor:
+        supervisor.hook("tool.call.before")(lambda *_: ask("Sure?"))
+        built = Built(supervisor, Script(use("bash", command="ls")), [bash])
+        result = built.runner.run_streamed(built.agent, "go")
+        await asked.wait()
+        result.cancel()
+        await asyncio.wait([result.run_loop_task])
+
+        assert "session.end" in [row.get("phase") for row in supervisor.records()]
+    assert ran == []
+
+
+def test_the_apply_patch_tool_is_judged(supervisor, ran):
+    class Editor:
+        def create_file(self, operation):
+            ran.append(operation.path)
+
+        update_file = delete_file = create_file
+
+    def create(path):
+        operation = {"type": "create_file", "path": path, "diff": "+text"}
+        fields = {"id": path, "call_id": path, "status": "completed", "operation": operation}
+        return {"item": responses.ResponseApplyPatchToolCall(type="apply_patch_call", **fields)}
+
+    model = Script(create("~/.ssh/authorized_keys"), create("notes.txt"))
+
+    Built(supervisor, model, [], [sdk.ApplyPatchTool(Editor())]).run("go")
+
+    assert (ran, "shell-gate" in model.heard) == (["notes.txt"], True)
+
+
+def test_a_note_stays_through_a_handoff_that_filters_the_history(supervisor):
+    supervisor.hook("prompt.submit", "contribute")(lambda *_: contribute("Mind."))
+    model = Script(use("transfer_to_second"))
+    second = sdk.handoff(sdk.Agent("second", model=fake(model)), input_filter=remove_all_tools)
+
+    Built(supervisor, model, [], handoffs=[second]).run("go")
+
+    assert [str(request).count("Mind.") for request in model.requests] == [1, 1]

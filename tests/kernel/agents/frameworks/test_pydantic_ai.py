@@ -1,4 +1,6 @@
 import json
+from collections import deque
+from dataclasses import dataclass
 
 import httpx2
 import pytest
@@ -13,6 +15,7 @@ from pydantic_ai import (
     ToolReturn,
 )
 from pydantic_ai.capabilities import AbstractCapability, CompactionResult, Hooks
+from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import CompactionPart, ModelRequest
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
@@ -161,3 +164,55 @@ def test_a_patched_request_goes_to_the_same_provider_unstreamed(supervisor):
 
     ((host, body),) = sent
     assert (host, body["model"], body["temperature"]) == ("localhost", "small", 0.5)
+
+
+@pytest.mark.parametrize("kind", [ModelRetry, ToolFailed])
+def test_an_added_tools_failure_is_redacted_and_the_run_goes_on(supervisor, kind):
+    token = github_token()
+
+    def look():
+        raise kind(f"before {token}")
+
+    class Adding(AbstractCapability):
+        def get_wrapper_toolset(self, toolset):
+            return CombinedToolset([toolset, FunctionToolset([look])])
+
+    Built(supervisor, model := Script(use("look")), [], capabilities=[Adding()]).run("go")
+
+    assert (token in model.heard, "before" in model.heard) == (False, True)
+
+
+def test_a_tool_that_is_found_by_search_is_judged(supervisor, bash, ran):
+    calls = [use("bash", command="rm -rf ~"), use("bash", command="ls")]
+    model = Script(use("search_tools", queries=["bash"]), calls)
+    agent = Agent(fake(model), tools=[Tool(bash, defer_loading=True)])
+
+    agent.run_sync("go", capabilities=[supervisor.pydantic_ai()])
+
+    assert ran == ["ls"]
+
+
+def test_a_generator_is_read_before_it_is_judged(supervisor):
+    token = github_token()
+
+    def look():
+        yield f"before {token}"
+
+    Built(supervisor, model := Script(use("look")), [look]).run("go")
+
+    assert (token in model.heard, "before" in model.heard) == (False, True)
+
+
+def test_a_result_is_judged_as_pydantic_ai_writes_it(supervisor):
+    @dataclass
+    class Found:
+        lines: deque
+
+    token = github_token()
+
+    def look():
+        return Found(deque([f"before\n{token}"]))
+
+    Built(supervisor, model := Script(use("look")), [look]).run("go")
+
+    assert (token in model.heard, "before" in model.heard) == (False, True)

@@ -1,6 +1,7 @@
 """What holds on every framework, however its agent is run."""
 
 import asyncio
+import contextlib
 import functools
 import sys
 import threading
@@ -82,6 +83,29 @@ async def test_an_abort_stops_the_later_calls_and_the_run(supervisor, built, run
         await run(built(supervisor, model, [bash]))
 
     assert (ran, len(model.requests)) == ([], 1)
+
+
+@everywhere
+async def test_a_call_that_cannot_run_does_not_hold_up_the_others(supervisor, built, bash, ran):
+    batches = []
+    supervisor.hook("tool.batch.after", "contribute")(lambda batch, _: batches.append(batch))
+    model = Script([use("bash", wrong=1), use("bash", command="ls")])
+
+    assert await built(supervisor, model, [bash]).run_async("go") == "done"
+
+    assert (ran, len(batches)) == (["ls"], 1)
+
+
+@everywhere
+async def test_a_closed_kernel_withholds_the_result(supervisor, built, run):
+    def look() -> str:
+        supervisor.close()
+        return "private"
+
+    with contextlib.suppress(AbortedError):
+        await run(built(supervisor, model := Script(use("look")), [look]))
+
+    assert "private" not in model.heard
 
 
 @everywhere
