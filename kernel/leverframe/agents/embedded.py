@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from leverframe.agents.answering import Answered, OnAsk
+from leverframe.agents.failures import LoggedBreakers
 from leverframe.agents.lineup import Lineup
 from leverframe.agents.link import NoAnswerError
 from leverframe.agents.loop import Baton, LoopThread
@@ -91,6 +92,9 @@ class EmbeddedLink:
         self._shortcut = Shortcut(kernel, self._journal)
         self._baton.on_return = self._shortcut.forget
         opened.append(kernel)
+        kernel.breakers = LoggedBreakers(
+            self._journal, kernel.recorder, kernel.switchboard, kernel.clock
+        )
         if on_ask:
             kernel.holds = Answered(kernel.recorder, on_ask)
         await self._lineup.load(kernel)

@@ -150,3 +150,16 @@ def test_a_closed_kernel_refuses(supervisor):
     supervisor.close()
 
     assert "was closed" in refusal(supervisor)
+
+
+@pytest.mark.parametrize("pure", [False, True])
+def test_a_hook_that_fails_is_logged_without_secrets(supervisor, caplog, pure):
+    token = github_token()
+
+    @supervisor.hook("tool.call.before", "contribute", pure=pure)
+    def advise(call, ctx):
+        raise KeyError(token)
+
+    assert refusal(supervisor) == ""
+    assert "The hook app/advise failed: KeyError" in caplog.text
+    assert token not in caplog.text
