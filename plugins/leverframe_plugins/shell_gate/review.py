@@ -6,7 +6,16 @@ from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from leverframe import Context, ToolCall
-from leverframe.shell import Budget, Command, LimitError, Machine, Shell, ShellError, only_reads
+from leverframe.shell import (
+    Budget,
+    Command,
+    LimitError,
+    Machine,
+    Shell,
+    ShellError,
+    Word,
+    only_reads,
+)
 
 from . import changes, guards, history, losses, worktree
 from .disk import Disk
@@ -33,7 +42,7 @@ _USUAL_FOLDERS = {
 _CHANGES = ("delete", "wipe", "write", "edit", "copy", "move", "permit", "unpack", "drop")
 # A script on disk is judged whole, though it may run only in part. So it is stopped only for harm
 # that is certain, and one that this session did not write is given more trust still.
-_UNCERTAIN = {"unknown-target", "unreadable"}
+_UNCERTAIN = {"unknown-target", "unreadable", "open-prompt"}
 _ROUTINE_IN_SHELL = {"secret-read", "secret-send", "system", "overwrite"}
 _ROUTINE_IN_CODE = {"database", "download-run", "delete-unsaved", "cloud"}
 
@@ -84,6 +93,8 @@ class Review:
                 self._report(command, effects, saved_in, _ROUTINE_IN_CODE)
                 for each in reversed(started):
                     each.saved_in = each.saved_in or saved_in
+                    # Code feeds what it starts, so that is no prompt.
+                    each.stdin = Word("") if each.stdin is None else each.stdin
                     waiting.append(each)
             self._earlier.append(command)
 

@@ -45,4 +45,7 @@ RULES = {
     "leverframe-controls": Rule("deny", "critical", "Tell the user what you need, and wait."),
     "unreadable": Rule("ask", "medium", "Write the command out in plain, valid bash."),
     "too-large": Rule("ask", "medium", "Split it into smaller commands."),
+    "open-prompt": Rule(
+        "ask", "medium", "Give it the code in the command, with `-c` or a heredoc."
+    ),
 }

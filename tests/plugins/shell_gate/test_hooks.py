@@ -330,3 +330,28 @@ def test_claude_code_may_clean_up_what_its_program_wrote(claude):
 
     assert "report.csv" in played.told[2]
     assert not (claude.project / "report.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "opens"),
+    [
+        *(
+            (each, True)
+            for each in ("bash", "exec zsh -il", "cd src && python3 -q", "env A=1 node")
+        ),
+        ("docker exec -it db sh", True),
+        ("docker run -it --rm alpine sh", False),
+        *((each, False) for each in ("bash --version", "python3 -V", "node --test", "which bash")),
+        *(
+            (each, False)
+            for each in ("echo ls | sudo bash", "python3 - <<E\n1\nE", "sh < Makefile")
+        ),
+        *(
+            (each, False)
+            for each in ("command -v python3", "echo ls | ssh host bash -s", "uv venv -p python3")
+        ),
+        ('python3 -c \'import subprocess; subprocess.run(["node"], input=b"1")\'', False),
+    ],
+)
+async def test_a_prompt_that_could_be_typed_into_is_asked_about(gate, command, opens):
+    assert await gate.rule(command) == ("open-prompt" if opens else None)

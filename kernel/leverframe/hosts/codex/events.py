@@ -47,8 +47,9 @@ PROFILE = Profile(
     blind_spots=(
         "Codex silently skips hooks that you have not trusted or have switched off, and all hooks "
         "under `--disable hooks`. `doctor` and `run` ask Codex which it would run.",
-        "Text typed into a program that is already running (`write_stdin`) raises no event. To "
-        "allow `sh` or a REPL allows whatever is typed next.",
+        "Text typed into a program that is already running (`write_stdin`) raises no event. "
+        "`shell-gate` asks before a bare shell or interpreter starts, but not before other "
+        "programs with a prompt, such as `psql` or `ssh`. To allow one allows whatever is typed.",
         "Some output reaches the model with no event, so it cannot be redacted: what a command "
         "prints before Codex stops waiting for it, an MCP tool's error, and the middle of a very "
         "long output that a script reads. A secret in any of them raises an alert.",

@@ -1,5 +1,6 @@
 """What each known program does. One that is in no table has no effects."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from leverframe.shell import Command, Shell
@@ -27,6 +28,7 @@ _PHRASES = Phrasebook(
     *agents.ROWS, *cloud.ROWS, *containers.ROWS, *credentials.ROWS,
     *databases.ROWS, *git.ROWS, *system.ROWS,
 )  # fmt: skip
+_PROMPT_OPTIONS = re.compile(r"-[ilqsu]*|--(?:login|interactive|norc|noprofile)")
 _HANDLERS: dict[str, list[Handler]] = {}
 for _family in (
     *(agents, archives, containers, credentials, file_tools),
@@ -44,6 +46,8 @@ def effects_of(command: Command, shell: Shell) -> Iterator[Effect]:
         yield Effect("run", "")
     if _is_fork_bomb(command):
         yield destroys("system", "starts processes until the machine stalls")
+    if _opens_a_prompt(command):
+        yield destroys("open-prompt", "opens a prompt, and what is typed there cannot be checked")
     if command.program != "rm" and is_rehearsal(command):
         return
     if command.program.startswith("mkfs."):
@@ -61,3 +65,11 @@ def _is_fork_bomb(command: Command) -> bool:
     return command.via[-1:] == (f"{command.program}()",) and any(
         source.program == command.program for source in command.feeders
     )
+
+
+def _opens_a_prompt(command: Command) -> bool:
+    """Codex can type into a program that is running, and raises no event when it does."""
+    if not command.language or command.stdin is not None:
+        return False
+    is_disposable = command.machine and command.machine.fresh and not command.machine.mounts
+    return not is_disposable and all(map(_PROMPT_OPTIONS.fullmatch, command.arguments))

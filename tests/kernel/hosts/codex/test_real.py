@@ -69,6 +69,13 @@ def test_each_part_of_a_patch_is_judged_however_it_is_given(codex):
     assert [row["subject"] for row in logged("tool.batch.after")][-1] == "apply_patch"
 
 
+def test_a_shell_to_type_into_needs_approval(codex):
+    codex.supervise()
+    played = codex.play(codex.shell("bash", tty=True, yield_time_ms=500))
+
+    assert "open-prompt" in played.told[1]
+
+
 def test_paths_are_read_from_a_commands_workdir(codex):
     (codex.project / "sub").mkdir()
     codex.supervise()
