@@ -47,12 +47,19 @@ export class Agents {
     if (message === this.lastShown) return;
     this.lastShown = message;
     if (MODE === "run") console.error(message);
-    else await this.client.tui.showToast({ body: { message, variant, duration: 15_000 } });
+    else await this.toast(message, variant, 15_000);
   }
 
-  /** For someone who is watching. Nothing depends on it. */
-  hint(message) {
-    this.client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
+  /** OpenCode answers a refused prompt with a vague toast of its own, which replaces ours. */
+  async showRefusedPrompt(message) {
+    await this.show(message, "error");
+    for (const delayMs of MODE === "run" ? [] : [400, 2000]) {
+      setTimeout(() => this.toast(message, "error", 15_000), delayMs).unref();
+    }
+  }
+
+  toast(message, variant, duration) {
+    return this.client.tui.showToast({ body: { message, variant, duration } }).catch(() => {});
   }
 
   // The client that plugins are given has no methods for these two routes.
@@ -169,7 +176,7 @@ class Agent {
     this.#host.lastShown = undefined;
     const { refusal } = await this.report(name, fields, options);
     if (!refusal) return;
-    await this.#host.show(refusal, "error");
+    await this.#host.showRefusedPrompt(refusal);
     throw new Error(refusal);
   }
 

@@ -88,7 +88,7 @@ export async function attach({ client, directory }, place) {
       const call = callOf(tool, args, callID);
       agent.calls.set(callID, { call });
       const sent = agent.report("tool.execute.before", call, { signal: agent.signal });
-      const reply = await explainingDelay(sent, (text) => agents.hint(text));
+      const reply = await explainingDelay(sent, (text) => agents.toast(text, "info", 5000));
       if (reply.refusal) throw new Error(reply.refusal);
       if (reply.args) {
         // OpenCode keeps the object that it handed over, so it is changed and not replaced.

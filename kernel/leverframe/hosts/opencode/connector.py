@@ -20,7 +20,8 @@ class OpenCodeConnector(CarriedConnector):
     const refuse = async () => {
       if (process.argv.includes("run")) console.error(reason);
       const body = { message: reason, variant: "error", duration: 30000 };
-      await host.client.tui.showToast({ body });
+      // After OpenCode's own toast, which gives no reason.
+      setTimeout(() => host.client.tui.showToast({ body }).catch(() => {}), 1000).unref();
       throw new Error(reason);
     };
     return { "chat.message": refuse, "tool.execute.before": refuse };"""
