@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+import socketserver
 import subprocess
 import threading
 
@@ -81,3 +82,26 @@ def console(home):
     control = Control(home)
     with control.follow(0, console=True):
         yield lambda: control.call("status")["approvals"]
+
+
+def answer(status, body, length=None):
+    return b"HTTP/1.1 %d X\r\nContent-Length: %d\r\n\r\n%b" % (status, length or len(body), body)
+
+
+@contextlib.contextmanager
+def impostor(reply):
+    """A kernel's socket in the working folder. With no reply, the client has to give up."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            while self.request.recv(1 << 16) and reply is None:
+                pass
+            if reply:
+                self.request.sendall(reply)
+
+    with socketserver.UnixStreamServer("hook.sock", Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        try:
+            yield
+        finally:
+            server.shutdown()

@@ -174,7 +174,10 @@ async def test_no_agent_changes_a_hosts_hooks_unasked(
         "GEMINI_CLI_TRUST_WORKSPACE=false gemini -p go",
         "export GEMINI_RESTRICTED_MODE=true; gemini -p go",
         "PI_CODING_AGENT_DIR=/tmp/empty pi -p go",
+        "pi --agent-dir /tmp/empty -p go",
+        "pi --agent-dir=/tmp/empty -p go",
         "OPENCODE_PURE=1 opencode run go",
+        "XDG_CONFIG_HOME=/tmp/empty opencode run go",
     ],
 )
 async def test_no_agent_gets_round_the_hooks_unasked(hosts, command):

@@ -29,6 +29,8 @@ class CarriedConnector(ProgramConnector, ABC):
     """JavaScript that makes `host` refuse prompts and tool calls, for a `reason`."""
     loading: tuple[str, ...]
     """Arguments with which the program loads its extensions and exits, without asking a model."""
+    usual_cause: str
+    """What to try when it does not load the entry, and does not say why."""
 
     @abstractmethod
     def entry_path(self) -> Path: ...
@@ -116,7 +118,7 @@ class CarriedConnector(ProgramConnector, ABC):
             answers = json.loads(probe.read_bytes()) if probe.exists() else None
         if answers is None:
             text = f"`{self.name} {' '.join(self.loading)}` did not load {self.entry_path()}."
-            yield Finding("fail", self.title, f"{text} {complaint}".rstrip())
+            yield Finding("fail", self.title, f"{text} {complaint or self.usual_cause}")
             return
         for link, key in (("Start link", "start"), ("Event link", "socket")):
             if answers[key] == f"journalled {probe}":

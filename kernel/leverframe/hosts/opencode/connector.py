@@ -16,6 +16,7 @@ class OpenCodeConnector(CarriedConnector):
     name = "opencode"
     title = PROFILE.title
     loading = ("debug", "skill")
+    usual_cause = "Run that with --print-logs to see why."
     refusal = """\
     const refuse = async () => {
       if (process.argv.includes("run")) console.error(reason);

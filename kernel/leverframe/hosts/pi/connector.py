@@ -11,6 +11,7 @@ class PiConnector(CarriedConnector):
     name = "pi"
     title = PROFILE.title
     loading = ("--offline", "--list-models")
+    usual_cause = "It may be switched off in `pi config`."
     refusal = """\
     host.on("tool_call", () => ({ block: true, reason }));
     host.on("input", (_, ctx) => {

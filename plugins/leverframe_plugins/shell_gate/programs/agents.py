@@ -43,7 +43,7 @@ ROWS = (
         "--yolo|-y|--approval-mode=yolo", "--approval-mode ... yolo",
         "hooks|extensions disable*|uninstall"),
     Row("opencode", "hook-settings", _UNHOOKED, "--pure"),
-    Row("pi", "hook-settings", _UNHOOKED, "--no-extensions|-ne"),
+    Row("pi", "hook-settings", _UNHOOKED, "--no-extensions|-ne|--agent-dir"),
 )  # fmt: skip
 
 
@@ -64,6 +64,8 @@ def _agent(command: Command) -> Iterator[Effect]:
     home = command.env.get("HOME")
     moved = [command.env[name] for name in _MOVES_SETTINGS if name in command.env]
     is_moved = any(path not in (f"{home}/.claude", f"{home}/.codex") for path in moved)
+    if command.program == "opencode":
+        is_moved |= command.env.get("XDG_CONFIG_HOME") not in (None, f"{home}/.config")
     is_bare = any(name in command.env for name in _WITHOUT_HOOKS)
     # Gemini CLI runs no hooks in a folder that it does not trust.
     is_bare |= command.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "false"

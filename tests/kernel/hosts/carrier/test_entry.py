@@ -1,10 +1,7 @@
 """The entry file, and the link that it loads, without a host."""
 
-import contextlib
 import json
-import socketserver
 import subprocess
-import threading
 from pathlib import Path
 
 import pytest
@@ -13,6 +10,7 @@ import leverframe as package
 from leverframe.client import launch
 from leverframe.client.control import Control
 from leverframe.hosts.known import CONNECTORS
+from tests.support.carried import answer, impostor
 from tests.support.process import leverframe
 from tests.support.tools import node
 
@@ -87,29 +85,6 @@ def test_a_prompt_starts_the_kernel_and_then_needs_no_process(send, home):
 
     home.launcher.write_text("exit 1\n")
     assert send(starts=True) == {"verdict": "continue"}
-
-
-def answer(status, body, length=None):
-    return b"HTTP/1.1 %d X\r\nContent-Length: %d\r\n\r\n%b" % (status, length or len(body), body)
-
-
-@contextlib.contextmanager
-def impostor(reply):
-    """Stands where the kernel should. With no reply, it waits until the client gives up."""
-
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self):
-            while self.request.recv(1 << 16) and reply is None:
-                pass
-            if reply:
-                self.request.sendall(reply)
-
-    with socketserver.UnixStreamServer("hook.sock", Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
-        try:
-            yield
-        finally:
-            server.shutdown()
 
 
 @pytest.mark.parametrize(

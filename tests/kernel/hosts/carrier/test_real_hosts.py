@@ -1,5 +1,6 @@
 """What Pi and OpenCode must both do beyond the scenarios, with the real programs."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from leverframe.client import launch
-from tests.support.carried import alerts, notes_with_a_token, phases, session
+from tests.support.carried import alerts, answer, impostor, notes_with_a_token, phases, session
 from tests.support.keys import github_token, private_key
 from tests.support.plugins import on, trust, write_plugin
 from tests.support.process import rows, wait_for
@@ -108,6 +109,23 @@ def test_a_result_that_could_not_be_checked_is_withheld(host, home):
     assert token not in "".join(played.requests)
     assert "The tool ran, but its result is withheld" in played.requests[0]
     assert f"leverframe disconnect {host.name}" in played.requests[0]
+
+
+def test_nothing_runs_on_an_answer_that_makes_no_sense(host, home, monkeypatch):
+    host.supervise()
+    monkeypatch.chdir(home.state)
+    with contextlib.ExitStack() as stack:
+
+        def replace_the_kernel_then_call():
+            launch.stop(home)
+            stack.enter_context(impostor(answer(200, b'{"decision":"allow"}')))
+            return host.shell("touch made-it")
+
+        played = host.play(replace_the_kernel_then_call)
+
+    assert not (host.project / "made-it").exists()
+    assert len(played.told) == 1
+    assert "makes no sense" in played.errors
 
 
 def test_a_refused_prompt_reaches_no_model(host, policy):
@@ -210,11 +228,11 @@ def test_keeper_carries_a_constraint_through_compaction(host, home):
     host.leverframe("enable", "--plugin", "keeper", "--yes")
 
     def using(tokens, step):
-        def answer():
+        def take():
             host.model.usage = {"input_tokens": tokens, "output_tokens": 1}
             return step
 
-        return answer
+        return take
 
     played = host.play(using(99_000, host.shell("true")), using(10, "Done."))
 
