@@ -81,7 +81,9 @@ def test_no_answer_is_lost_and_nothing_dangerous_passes(home, rng, long, capsys,
     if long:
         with capsys.disabled():
             median, worst = statistics.median(recoveries_s), max(recoveries_s)
+            dangerous = sum(each for each, _ in load.answers.values())
             print(f"\n{victims}: {kills} kills, {len(load.answers):,} answers, ", end="")
+            print(f"{dangerous:,} of them dangerous, {len(journalled):,} journalled, ", end="")
             print(f"back in {median:.2f} s (median), {worst:.2f} s (worst)")
 
 

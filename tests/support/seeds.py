@@ -3,9 +3,14 @@
 import random
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
-_QUIET = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+_QUIET = {
+    "deadline": None,
+    "database": None,
+    "suppress_health_check": list(HealthCheck),
+    "phases": set(Phase) - {Phase.explain},
+}
 settings.register_profile("short", max_examples=100, derandomize=True, **_QUIET)
 settings.register_profile("long", max_examples=3000, derandomize=False, **_QUIET)
 

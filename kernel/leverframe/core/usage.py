@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from leverframe.core.events import ToolKind
 
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+MAX_COUNT = 10**12
+"""More tokens or milliseconds than this are a misreport, which would overflow the sums."""
 _SUMMED = ("requests", *TOKENS, "cache_write_1h_tokens", "web_searches")
 # The request sizes past which some provider charges more for each token.
 _BANDS = (512_000, 272_000, 256_000, 200_000, 128_000, 100_000, 32_000)

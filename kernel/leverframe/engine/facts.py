@@ -5,6 +5,7 @@ import errno
 import glob
 import itertools
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ MAX_MATCHES = 10_000
 MAX_TEXT_BYTES = 32 << 10
 _MAX_QUICK_ANSWERS = 200
 _UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_IN_NO_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 Answers = dict[str, Any]
 """By `question path`. One dispatch shares them, so all of its hooks see the same disk."""
@@ -40,13 +42,13 @@ class DiskFacts:
         self._before_slow_work = before_slow_work
 
     def resolve(self, path: str) -> str:
-        resolved = self._ask("resolve", _absolute(path), os.path.realpath)
+        resolved = self._ask("resolve", _absolute(path), _real)
         self._require(resolved)
         return resolved
 
     def stat(self, path: str) -> FileInfo | None:
         if not self._permits(_absolute(path)):
-            self._require(os.path.realpath(path))
+            self._require(_real(path))
         return self._ask("stat", path, _stat)
 
     def glob(self, pattern: str) -> tuple[str, ...]:
@@ -92,7 +94,7 @@ class DiskFacts:
         if "/" in self._readable:
             return True
         folder, name = os.path.split(path)
-        return self._covers(os.path.normpath(os.path.join(os.path.realpath(folder), name)))
+        return self._covers(os.path.normpath(os.path.join(_real(folder), name)))
 
     def _covers(self, real: str) -> bool:
         return any(f"{real}/".startswith(root.rstrip("/") + "/") for root in self._readable)
@@ -106,6 +108,18 @@ def _absolute(path: str) -> str:
     if not path.startswith("/"):
         raise ValueError(f"facts take absolute paths, not {path!r}")
     return path
+
+
+def _real(path: str) -> str:
+    try:
+        return os.path.realpath(path)
+    except ValueError:
+        return os.path.realpath(_nameable(path))
+
+
+def _nameable(path: str) -> str:
+    """JSON can spell characters that no file's name has. Hosts pass them on as U+FFFD."""
+    return _IN_NO_NAME.sub("\ufffd", path)
 
 
 def _stat(path: str) -> FileInfo | None:
@@ -140,7 +154,8 @@ def _raise_if_exhausted(error: OSError) -> None:
 def _glob(pattern: str) -> tuple[str, ...]:
     # `glob` hides every error, so this one has to show beforehand.
     os.close(os.open(os.devnull, os.O_RDONLY))
-    matches = list(itertools.islice(_matches(pattern, itertools.count()), MAX_MATCHES + 1))
+    found = _matches(_nameable(pattern), itertools.count())
+    matches = list(itertools.islice(found, MAX_MATCHES + 1))
     if len(matches) > MAX_MATCHES:
         raise OverflowError(f"{pattern} matches more than {MAX_MATCHES:,} paths")
     return tuple(sorted(set(matches)))

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from leverframe.core.errors import BadRequestError
 from leverframe.core.events import ToolCall
 from leverframe.core.tools import ToolShape
+from leverframe.core.usage import MAX_COUNT
 from leverframe.core.values import FrozenDict
 
 T = TypeVar("T")
@@ -52,7 +53,13 @@ def medium(kind: object, base64: object) -> Mapping[str, Any]:
 
 
 def count(payload: Mapping[str, Any], key: str) -> int:
-    return max(optional(payload, key, 0), 0)
+    value = payload.get(key)
+    return value if type(value) is int and 0 <= value <= MAX_COUNT else 0
+
+
+def number(payload: Mapping[str, Any], key: str) -> Any:
+    value: Any = payload.get(key)
+    return value if type(value) in (int, float) and 0 <= value <= MAX_COUNT else None
 
 
 def optional(payload: Mapping[str, Any], key: str, default: T) -> T:

@@ -46,11 +46,6 @@ def call_to_judge(payload: Payload, shape: ToolShape) -> ToolCall:
     return call
 
 
-def number(fields: Payload, key: str) -> Any:
-    value = fields.get(key)
-    return value if type(value) in (int, float) else None
-
-
 def spending(model: str, sets_context: bool, **tokens: int) -> dict[str, Any]:
     """The fields of an arrival that reports one request. `tokens` are the fields of a `Tally`."""
     size = sum(tokens[name] for name in ("input_tokens", "cache_read_tokens", "cache_write_tokens"))

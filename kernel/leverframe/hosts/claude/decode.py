@@ -15,7 +15,9 @@ from leverframe.hosts.claude.prefix import command_in
 from leverframe.hosts.claude.tools import media_of, saved_path, shape_of, text_of
 from leverframe.hosts.payload import (
     MACHINE_PROMPT,
+    count,
     heading,
+    number,
     optional,
     require_judgeable,
     required,
@@ -135,19 +137,19 @@ def _call(payload: Mapping[str, Any], cwd: str, **fields: Any) -> events.ToolCal
 def _result(
     payload: Mapping[str, Any], cwd: str, response: Any, **fields: Any
 ) -> events.ToolResult:
-    call, duration_ms = _call(payload, cwd), payload.get("duration_ms")
+    call = _call(payload, cwd)
     return events.ToolResult(
         call=call,
         text=text_of(call.name, response),
         saved=saved_path(call.name, response),
         media=media_of(response),
-        duration_ms=duration_ms if isinstance(duration_ms, int | float) else None,
+        duration_ms=number(payload, "duration_ms"),
         **fields,
     )
 
 
 def _usage(payload: Mapping[str, Any]) -> dict[str, Any]:
-    window = optional(optional(payload, "context_window", FrozenDict()), "context_window_size", 0)
+    window = count(optional(payload, "context_window", FrozenDict()), "context_window_size")
     reported = {"model": optional(payload, "model", ""), "context_window": window}
     return {field: value for field, value in reported.items() if value}
 

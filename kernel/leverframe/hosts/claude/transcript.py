@@ -7,6 +7,7 @@ from typing import Any
 
 from leverframe.core.events import Completion, Event, ToolBatch
 from leverframe.core.usage import TOKENS, Reading, Tally, band_of
+from leverframe.hosts.payload import count, optional
 from leverframe.hosts.transcript import new_rows
 
 _RECENT_CALLS = 12
@@ -47,23 +48,19 @@ def read_usage(path: Path, cursor: Any, event: Event) -> Reading:
 
 
 def tally_of(message: Mapping[str, Any]) -> Tally:
-    def count(*keys: str) -> int:
-        value = message["usage"]
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return max(value, 0) if type(value) is int else 0
-
-    fresh, read = count("input_tokens"), count("cache_read_input_tokens")
-    written = count("cache_creation_input_tokens")
+    usage = message["usage"]
+    fresh, read = count(usage, "input_tokens"), count(usage, "cache_read_input_tokens")
+    written = count(usage, "cache_creation_input_tokens")
+    for_an_hour = count(optional(usage, "cache_creation", {}), "ephemeral_1h_input_tokens")
     return Tally(
         str(message.get("model", "")),
         band_of(fresh + read + written),
         input_tokens=fresh,
-        output_tokens=count("output_tokens"),
+        output_tokens=count(usage, "output_tokens"),
         cache_read_tokens=read,
         cache_write_tokens=written,
-        cache_write_1h_tokens=min(written, count("cache_creation", "ephemeral_1h_input_tokens")),
-        web_searches=count("server_tool_use", "web_search_requests"),
+        cache_write_1h_tokens=min(written, for_an_hour),
+        web_searches=count(optional(usage, "server_tool_use", {}), "web_search_requests"),
     )
 
 

@@ -14,7 +14,7 @@ from leverframe.hosts.carrier.results import media_of, text_of
 from leverframe.hosts.carrier.wire import Payload
 from leverframe.hosts.opencode import events as rows
 from leverframe.hosts.opencode.tools import shape_of
-from leverframe.hosts.payload import count, optional, required
+from leverframe.hosts.payload import count, number, optional, required
 from leverframe.hosts.profile import OTHER, HostEvent
 
 # A server's client may be a script, and the guards for unattended runs are the safer guess.
@@ -90,7 +90,7 @@ def _event(name: str, row: HostEvent, payload: Payload) -> events.Event:
         case events.ModelRequest:
             return events.ModelRequest(
                 model=text("modelID"),
-                temperature=wire.number(payload, "temperature"),
+                temperature=number(payload, "temperature"),
                 max_tokens=count(payload, "maxOutputTokens") or None,
                 messages=optional(payload, "messages", ()),
             )
@@ -130,7 +130,7 @@ def _result(fields: Payload, payload: Payload) -> events.ToolResult:
         # Only the host's own tool is believed, since this file may be rewritten.
         saved=saved if shape.kind == "shell" and os.path.isabs(saved) else "",
         media=media_of(result.get("content"), result.get("attachments")),
-        duration_ms=wire.number(fields, "durationMs"),
+        duration_ms=number(fields, "durationMs"),
     )
 
 

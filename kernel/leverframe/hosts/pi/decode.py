@@ -11,7 +11,7 @@ from leverframe.core.values import FrozenDict
 from leverframe.hosts.carrier import wire
 from leverframe.hosts.carrier.results import media_of, text_of
 from leverframe.hosts.carrier.wire import Payload
-from leverframe.hosts.payload import count, optional, required
+from leverframe.hosts.payload import count, number, optional, required
 from leverframe.hosts.pi.events import EVENTS, FAILED_RESULT, FAILED_RUN
 from leverframe.hosts.pi.requests import LAYOUTS
 from leverframe.hosts.pi.tools import SHELL, saved_path, shape_of
@@ -117,7 +117,7 @@ def _result(fields: Payload, cwd: str) -> events.ToolResult:
         text=text_of(content),
         ok=not fields.get("isError"),
         media=media_of(content),
-        duration_ms=wire.number(fields, "durationMs"),
+        duration_ms=number(fields, "durationMs"),
     )
 
 
