@@ -1,4 +1,6 @@
-"""Settings that a kernel has never been able to read may hold gates that it knows nothing of."""
+"""Settings as people save them. Those that were never readable may hold gates of their own."""
+
+import re
 
 import pytest
 
@@ -61,3 +63,42 @@ async def test_the_last_good_settings_are_not_assumed_once_the_journal_is_gone(b
     await bench.__aenter__()
 
     assert "is fixed or removed" in (await bench.bash()).reason
+
+
+RULE = """[[plugins.rules.rule]]
+name = "no-push"
+command = "git\u00a0push"
+verdict = "deny"
+message = '''Grüße,
+not from here.'''"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+async def test_they_hold_as_editors_save_them(bench, encoding, newline):
+    policy = '[[locks]]\nplugin = "rules"\n'
+    bench.home.config.with_name("policy.toml").write_text(policy, encoding, newline=newline)
+    bench.home.config.write_text(RULE, encoding, newline=newline)
+    await bench.kernel.reload()
+
+    assert "Grüße,\nnot from here." in (await bench.bash("git push")).reason
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("config.toml", RULE.encode("utf-16"), ": this is not UTF-8 text. Save it as UTF-8."),
+        ("config.toml", RULE.encode("cp1252"), ": this is not UTF-8 text. Save it as UTF-8."),
+        ("config.toml", "\nnotify_command =\u00a0''".encode(), ":2: .* invisible no-break space"),
+        ("config.toml", "notify_command = “a”".encode(), ":1: .* straight quotes"),
+        ("config.toml", b"[journal]\nmax_mb = " + b"9" * 5000, ": a number in it is too long"),
+        ("policy.toml", b'banned_plugins = ["Memory"]', ":1: .* No plugin can be named 'Memory'"),
+        ("policy.toml", b'[[locks]]\nplugin = "shell-gate "', ":2: .* named 'shell-gate '"),
+    ],
+    ids=range(7),
+)
+async def test_or_else_the_cause_is_named(bench, name, data, cause):
+    bench.home.config.with_name(name).write_bytes(data)
+    await bench.kernel.reload()
+
+    assert re.search(name + cause, *bench.alerts)

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, get_args
 
 from leverframe.config.document import Document, unknown
+from leverframe.config.policy import NAME_PATTERN
 from leverframe.config.settings import Settings
 from leverframe.core.errors import LeverframeError
 from leverframe.core.phases import HighRiskGrant
 from leverframe.core.switches import Switch, Target
 from leverframe.engine.kernel import Kernel
 from leverframe.engine.roster import Plugin, Roster
-from leverframe.plugins.manifest import API_VERSION, NAME_PATTERN, HookEntry, Manifest, Permissions
+from leverframe.plugins.manifest import API_VERSION, HookEntry, Manifest, Permissions
 from leverframe.runners.local import LocalRunner
 
 APP = "app"

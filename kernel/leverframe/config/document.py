@@ -4,6 +4,7 @@ import difflib
 import re
 import tomllib
 import typing
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,16 +44,26 @@ class Document:
 
     def parse(self, model: type[M]) -> M:
         try:
-            return self.validate(model, tomllib.loads(self.text))
+            data = tomllib.loads(self.text)
         except tomllib.TOMLDecodeError as error:
-            line = re.search(r"at line (\d+)", str(error))
-            number = line[1] if line else len(self.text.splitlines())
-            fix = "Write it as TOML: [table] or key = value, with text in straight quotes"
-            if "Unescaped '\\'" in str(error) or "Invalid hex value" in str(error):
-                fix = "Put text that holds a backslash in 'single quotes'"
-            raise LeverframeError(f"{self.path}:{number}: {error}. {fix}.") from None
+            raise self._not_toml(str(error)) from None
         except RecursionError:
             raise LeverframeError(f"{self.path}: it is nested too deeply.") from None
+        except ValueError:
+            raise LeverframeError(f"{self.path}: a number in it is too long.") from None
+        return self.validate(model, data)
+
+    def _not_toml(self, error: str) -> LeverframeError:
+        line, found = len(self.text.splitlines()), ""
+        if place := re.search(r"at line (\d+), column (\d+)", error):
+            line = int(place[1])
+            found = self.text.split("\n")[line - 1][int(place[2]) - 1 :][:1]
+        fix = "Write it as TOML: [table] or key = value, with text in straight quotes"
+        if "Unescaped '\\'" in error or "Invalid hex value" in error:
+            fix = "Put text that holds a backslash in 'single quotes'"
+        elif not (found.isascii() or found.isprintable()):
+            fix = f"Retype the invisible {unicodedata.name(found, 'character').lower()} there"
+        return LeverframeError(f"{self.path}:{line}: {error}. {fix}.")
 
     def validate(self, model: type[M], data: object, at: Location = ()) -> M:
         try:

@@ -1,5 +1,6 @@
 """An administrator's rules for plugins and switches. They outrank the user's settings."""
 
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from leverframe.core.verdicts import SEVERITY, Risk
 SYSTEM_POLICY = Path(
     "/Library/Application Support" if sys.platform == "darwin" else "/etc", "leverframe/policy.toml"
 )
+NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,63}$"
 
 
 def _known_phase(name: str) -> str:
@@ -25,11 +27,19 @@ def _known_phase(name: str) -> str:
     return name
 
 
+def _possible_plugin(name: str) -> str:
+    """It need not be installed, but a ban or a lock that can fit nothing is a mistake."""
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError(f"No plugin can be named {name!a}; use a-z, 0-9, - and _")
+    return name
+
+
 PhaseName = Annotated[str, AfterValidator(_known_phase)]
+_PluginName = Annotated[str, AfterValidator(_possible_plugin)]
 
 
 class Lock(Table):
-    plugin: str = ""
+    plugin: _PluginName = ""
     phase: PhaseName = ""
     hook: str = ""
     mode: Mode = "on"
@@ -48,13 +58,13 @@ class Rules(Table):
     allowed_signers: str = "allowed_signers"
     allow_trusted_plugins: bool | None = None
     """They are unsigned and unconfined, so by default requiring signatures forbids them."""
-    allowed_plugins: list[str] | None = None
-    banned_plugins: list[str] = []
+    allowed_plugins: list[_PluginName] | None = None
+    banned_plugins: list[_PluginName] = []
     allowed_phases: list[PhaseName] | None = None
     banned_phases: list[PhaseName] = []
     max_risk: Risk = "critical"
     locks: list[Lock] = []
-    plugins: dict[str, dict[str, Any]] = {}
+    plugins: dict[_PluginName, dict[str, Any]] = {}
     """Settings that take the place of the user's."""
 
 

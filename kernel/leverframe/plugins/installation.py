@@ -20,12 +20,12 @@ from pydantic import Field
 from leverframe.client.files import write_atomically
 from leverframe.client.home import Home
 from leverframe.config.document import Document, Table, unknown
-from leverframe.config.policy import PhaseName
+from leverframe.config.policy import NAME_PATTERN, PhaseName
 from leverframe.core.errors import LeverframeError
 from leverframe.core.phases import HighRiskGrant
 from leverframe.plugins.claude.manifest import HandlerManifest
 from leverframe.plugins.files import Seal
-from leverframe.plugins.manifest import NAME_PATTERN, Manifest, PermittedPath, VariableName
+from leverframe.plugins.manifest import Manifest, PermittedPath, VariableName
 
 FORMAT = 1
 _seal = functools.lru_cache(256)(Seal)

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from leverframe.config.document import Document, Table
-from leverframe.config.policy import PhaseName
+from leverframe.config.policy import NAME_PATTERN, PhaseName
 from leverframe.config.settings import DEFAULT_FORCED_TURNS
 from leverframe.core.events import ToolKind
 from leverframe.core.hooks import Effect, Hook, Tier
@@ -25,7 +25,6 @@ from leverframe.plugins.settings import OneOrMore, SettingEntry, model_of
 
 API_VERSION = "1.0"
 FILE_NAME = "plugin.toml"
-NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,63}$"
 # A phase that accepts none of these has no use for the effect.
 _PURPOSE: Mapping[Effect, set[Act]] = {
     "observe": {"annotate"},

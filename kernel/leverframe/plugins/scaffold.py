@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
+from leverframe.config.policy import NAME_PATTERN
 from leverframe.core.errors import LeverframeError
 from leverframe.core.outcome import KERNEL, OPERATOR
-from leverframe.plugins.manifest import FILE_NAME, NAME_PATTERN
+from leverframe.plugins.manifest import FILE_NAME
 
 _FILES = {
     FILE_NAME: """\

@@ -1,13 +1,12 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from leverframe.core.breaker import Breaker, Limits
 
 LIMITS = Limits(threshold=3, wait_s=10, max_wait_s=35)
-STEPS = ["fail", "fail", "fail", "succeed", "abandon", "wait", "wait", "force", "reset"]
+STEPS = ["fail", "fail", "fail", "succeed", "abandon", "wait", "wait", "force", "reset", "try"]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.lists(st.sampled_from(STEPS), min_size=10, max_size=80))
 def test_it_admits_exactly_the_calls_that_a_simple_model_does(steps):
     breaker, now = Breaker(LIMITS), 0
@@ -18,6 +17,9 @@ def test_it_admits_exactly_the_calls_that_a_simple_model_does(steps):
         elif step == "force":
             breaker.force_open()
             shut_until = float("inf")
+        elif step == "try":
+            breaker.try_now()
+            shut_until = shut_until if shut_until in (None, float("inf")) else now
         elif step == "reset":
             breaker.reset()
             failures, shut_until, wait_s = 0, None, 10

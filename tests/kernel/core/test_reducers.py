@@ -2,7 +2,7 @@
 
 import contextlib
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import leverframe
@@ -13,8 +13,8 @@ from leverframe.core.phases import PHASES, Reducer
 from leverframe.core.tools import ToolShape
 
 RISING = ["continue", "ask", "skip", "deny", "abort"]
+RISKS = ["low", "medium", "high", "critical"]
 SHELL = ToolShape("shell", command="command", required={"command": str})
-seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 
 
 def fold(phase, event, effect, replies):
@@ -32,7 +32,6 @@ def fold(phase, event, effect, replies):
     return outcome
 
 
-@seeded
 @given(st.data(), st.sampled_from([phase for phase in PHASES.values() if phase.deciding]))
 def test_the_first_of_the_highest_verdicts_that_were_reached_leads(data, phase):
     kinds = data.draw(
@@ -59,7 +58,6 @@ def test_the_first_of_the_highest_verdicts_that_were_reached_leads(data, phase):
     assert len(outcome.asks) == reached.count("ask")
 
 
-@seeded
 @given(st.lists(st.dictionaries(st.sampled_from("abc"), st.none() | st.text("xy"))))
 def test_a_transform_chain_applies_each_patch_key_by_key(patches):
     replies = [lambda _, patch=patch: leverframe.modify(args=patch) for patch in patches]
@@ -71,7 +69,6 @@ def test_a_transform_chain_applies_each_patch_key_by_key(patches):
     assert fold(PHASES["tool.call.before"], call, "transform", replies).event.args == expected
 
 
-@seeded
 @given(st.lists(st.sampled_from(["redact", "restore", "double"]), min_size=1, max_size=8))
 def test_no_order_of_patches_brings_redacted_text_back(steps):
     patches = {
@@ -85,3 +82,49 @@ def test_no_order_of_patches_brings_redacted_text_back(steps):
     )
 
     assert ("plum" in outcome.event.text) == ("redact" not in steps)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["", "a", "b"]), st.sampled_from("xyz"))))
+def test_collecting_keeps_the_order_and_the_first_offer_of_each_name(offers):
+    replies = [
+        lambda _, name=name, text=text: leverframe.contribute(text, kind="skill", name=name)
+        for name, text in offers
+    ]
+    first = {}
+    for name, text in offers:
+        first.setdefault(name or text, (name, text))
+    outcome = fold(PHASES["resources.discover"], leverframe.Start(), "contribute", replies)
+
+    assert [(each.name, each.text) for _, each in outcome.contributions] == list(first.values())
+    assert len(outcome.draft.conflicts) == sum(each not in first.values() for each in offers)
+
+
+def patching(field, values):
+    return [lambda _, value=value: leverframe.modify(**{field: value}) for value in values]
+
+
+@given(st.lists(st.sampled_from("abc")))
+def test_the_first_change_to_a_request_stands_and_no_patch_reaches_a_protected_field(values):
+    request, phase = leverframe.ModelRequest(model="a", system="a"), PHASES["model.request.before"]
+    replies = patching("model", values) + patching("system", values)
+    model = next((value for value in values if value != "a"), "a")
+
+    patched = fold(phase, request, "transform", replies).event
+    assert (patched.model, patched.system) == (model, "a")
+
+
+@given(st.lists(st.sampled_from(RISKS)))
+def test_the_highest_sensitivity_wins_in_any_order(risks):
+    result = leverframe.ToolResult(call=SHELL.call("Bash", {}, "/"), text="")
+    replies = patching("sensitivity", risks)
+
+    patched = fold(PHASES["tool.result.before"], result, "transform", replies).event
+    assert patched.sensitivity == max(risks, key=RISKS.index, default="low")
+
+
+@given(st.lists(st.text("xy", min_size=1), unique=True))
+def test_guidance_is_appended_in_order(lines):
+    phase, replies = PHASES["context.compact.before"], patching("guidance", lines)
+
+    patched = fold(phase, leverframe.Compaction(), "transform", replies).event
+    assert patched.guidance.splitlines() == lines
