@@ -42,6 +42,17 @@ class OtelSettings(Table):
             raise ValueError('Write an address such as "http://localhost:4318"')
         return endpoint
 
+    @field_validator("headers")
+    @classmethod
+    def _can_be_sent(cls, headers: dict[str, str]) -> dict[str, str]:
+        """The SDK would quote a value that it cannot send, and values are keys."""
+        for name, value in headers.items():
+            if not (value.isascii() and value.isprintable() and value == value.strip()):
+                raise ValueError(
+                    f"Write `{name}` in ASCII, on one line and with no space around it"
+                )
+        return headers
+
 
 class WorkerSettings(Table):
     memory_mb: int = Field(default=512, ge=128)

@@ -8,6 +8,7 @@ import contextlib
 import json
 import logging
 import os
+import re
 import sys
 import threading
 import time
@@ -30,6 +31,8 @@ _BATCH = 100
 _IDLE_S = 0.5
 _LONGEST_WAIT_S = 30
 _BEHIND_FROM = 10_000
+# The parts of an address that can hold a key: its query, and its user and password.
+_KEYS_IN_ADDRESS = re.compile(r"\?\S+|(?<=//)\S+@")
 
 
 class _Cause(logging.Handler):
@@ -38,7 +41,7 @@ class _Cause(logging.Handler):
     text = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.text = self.text or record.getMessage()[:300]
+        self.text = self.text or _KEYS_IN_ADDRESS.sub("", record.getMessage())[:300]
 
 
 def export(

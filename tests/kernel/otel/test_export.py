@@ -5,6 +5,7 @@ import json
 import os
 import select
 import signal
+import socket
 import sys
 from pathlib import Path
 
@@ -188,3 +189,27 @@ async def test_an_endpoint_that_is_no_address_is_named(bench):
 
     assert "config.toml:3: otel.endpoint" in bench.alerts[0]
     assert '"http://localhost:4318"' in bench.alerts[0]
+
+
+async def test_a_header_that_cannot_be_sent_is_named_without_its_value(bench, collector):
+    headers = 'headers = { authorization = "Bearer hunter2\\n" }'
+    trust(bench.home, extra=f'[otel]\nendpoint = "{collector.url}"\n{headers}')
+    await bench.kernel.reload()
+
+    assert "config.toml:4: otel.headers" in bench.alerts[0]
+    assert "hunter2" not in bench.alerts[0]
+
+
+def test_an_alert_repeats_no_key_from_the_address(home):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        where = f"127.0.0.1:{deaf.getsockname()[1]}"
+        trust(
+            home, extra=f'[otel]\nendpoint = "http://me:hunter2@{where}?k=hunter3"\ntimeout_s = 2'
+        )
+        launch.start(home)
+        send(home, payloads.bash("ls"))
+        wait_for(lambda: alerts(home))
+
+    assert where in alerts(home)[0]["text"]
+    assert "hunter" not in alerts(home)[0]["text"]
