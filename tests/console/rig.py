@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import threading
 
+from textual._context import visible_screen_stack
+
 from leverframe import ask, deny
 from leverframe.client.control import Control
 from leverframe_console.app import Console
@@ -35,6 +37,8 @@ class Operator:
     @property
     def screen(self):
         """What is on the terminal, as text."""
+        # Textual caches a dialog's first rendering, which has no backdrop without this.
+        visible_screen_stack.set(self.app._background_screens)
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     @property
