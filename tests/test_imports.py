@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from leverframe.client import hook
+from leverframe.client import hook, launch
 
 HEAVY = {"httptools", "pydantic", "re2", "rich", "textual", "tree_sitter", "uvloop", "watchfiles"}
 
@@ -31,6 +31,12 @@ def imported(*argv):
 )
 def test_the_api_and_the_clients_load_no_heavy_library(argv):
     assert imported(*argv) & HEAVY == set()
+
+
+def test_check_leaves_the_heavy_work_to_a_running_kernel(home):
+    launch.start(home)
+
+    assert imported("-m", "leverframe_console", "check", "ls") & HEAVY == set()
 
 
 def test_the_kernel_loads_nothing_that_draws():

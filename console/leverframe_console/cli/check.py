@@ -12,7 +12,6 @@ from leverframe.client.control import Control, UnreachableError
 from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.core.verdicts import STOPS
-from leverframe.hosts.known import ADAPTERS
 from leverframe_console import wording
 from leverframe_console.cli.output import complain, say, say_json, say_table
 
@@ -25,10 +24,8 @@ def check(home: Home, arguments: Namespace) -> int | None:
 
 
 def _check_event(home: Home, arguments: Namespace) -> None:
-    payload = ADAPTERS[arguments.host].profile.call_payload(os.getcwd(), arguments.shell)
-    if arguments.event is not None:
-        payload |= _read_event(arguments.event)
-    decision = _decide(home, arguments.host, payload)
+    given = {} if arguments.event is None else _read_event(arguments.event)
+    decision = _decide(home, arguments.host, arguments.shell, given)
     for problem in decision["problems"]:
         complain(problem)
     if arguments.json:
@@ -82,12 +79,14 @@ def _read_event(name: str) -> dict[str, Any]:
     return event
 
 
-def _decide(home: Home, host: str, payload: dict[str, Any]) -> Any:
+def _decide(home: Home, host: str, command: str | None, given: dict[str, Any]) -> Any:
+    """The kernel builds the payload, because importing the hosts would double this one's time."""
+    question: Any = {"host": host, "cwd": os.getcwd(), "command": command, "given": given}
     try:
-        return Control(home, timeout_s=900).call("check", host=host, payload=payload)
+        return Control(home, timeout_s=900).call("check", **question)
     except UnreachableError:
         import asyncio
 
-        from leverframe.engine.rehearsal import rehearse_alone
+        from leverframe.engine.rehearsal import payload_for, rehearse_alone
 
-        return asyncio.run(rehearse_alone(home, host, payload))
+        return asyncio.run(rehearse_alone(home, host, payload_for(**question)))

@@ -21,7 +21,7 @@ from leverframe.core.switches import Mode, Switch
 from leverframe.engine import code
 from leverframe.engine.kernel import Kernel
 from leverframe.engine.presence import state_of
-from leverframe.engine.rehearsal import rehearse_beside
+from leverframe.engine.rehearsal import payload_for, rehearse_beside
 from leverframe.engine.sessions import LiveSession
 from leverframe.engine.status import describe_grant, snapshot
 from leverframe.engine.switchboard import checked_target
@@ -74,8 +74,8 @@ class Controls:
     async def detail(self, id: int) -> Detail:
         return self._kernel.journal.detail(id)
 
-    async def check(self, host: str, payload: dict[str, Any]) -> Any:
-        return await rehearse_beside(self._kernel, host, payload)
+    async def check(self, host: str, cwd: str, command: str | None, given: dict[str, Any]) -> Any:
+        return await rehearse_beside(self._kernel, host, payload_for(host, cwd, command, given))
 
     async def switch(
         self,

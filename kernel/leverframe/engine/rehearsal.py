@@ -28,6 +28,13 @@ from leverframe.journal.writer import Journal
 _UNHEARD = logging.NullHandler()
 
 
+def payload_for(host: str, cwd: str, command: str | None, given: Mapping[str, Any]) -> Any:
+    """What the host would send before that shell command. `given` goes over it."""
+    if host not in ADAPTERS:
+        raise LeverframeError(unknown("host", host, ADAPTERS))
+    return {**ADAPTERS[host].profile.call_payload(cwd, command), **given}
+
+
 async def rehearse_beside(kernel: Kernel, host: str, payload: Mapping[str, Any]) -> Any:
     """With a running kernel's plugins, switches and breakers."""
     with _scratch(kernel.home, kernel.journal, kernel.journal.detector) as scratch:
@@ -71,8 +78,6 @@ def _scratch(home: Home, saved: Reader, detector: Detector) -> Iterator[Kernel]:
 
 async def _rehearse(scratch: Kernel, host: str, payload: Mapping[str, Any]) -> Any:
     """The decision as `log --json` shows one, with its detail and any alert about the set-up."""
-    if host not in ADAPTERS:
-        raise LeverframeError(unknown("host", host, ADAPTERS))
     arrival = checked(ADAPTERS[host].decode(parse(encode(payload)), {}), scratch)
     dispatch = Dispatch(scratch, scratch.sessions.enter(arrival, scratch.clock.wall()), arrival)
     await dispatch.run()
