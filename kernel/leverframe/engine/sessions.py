@@ -1,6 +1,7 @@
 """The sessions that the kernel has in memory. The rest are in the journal."""
 
 import asyncio
+import itertools
 import os
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,8 @@ from leverframe.journal.writer import Journal
 IN_MEMORY = 500
 MAX_IN_MEMORY = 5000
 """More than `IN_MEMORY` stay only while they are in use, or cannot be saved."""
+WITH_HISTORY, IDLE_S = 100, 30
+"""Beyond so many, an idle session leaves its history to the journal until it is heard again."""
 MAX_CALLS = 500
 MAX_CLEARED = 64
 AT_START = 30
@@ -112,6 +115,7 @@ class Sessions:
             folder = os.path.normpath(arrival.cwd)
             state = Session(arrival.session, arrival.host, worktree_root(folder) or folder, now)
             self._admit(live := LiveSession(state, SessionValues(()), recalled=True))
+            self._drop_histories(now - IDLE_S)
         if not live.recalled:
             # A call has up to four decisions: itself, a permission request, its result, its batch.
             for decision in self._journal.latest(4 * LENGTH, arrival.session, "decision"):
@@ -145,6 +149,12 @@ class Sessions:
             live.saving = None
             self.save(live)
             self._journal.flush()
+
+    def _drop_histories(self, idle_since: float) -> None:
+        for live in itertools.islice(self, max(0, len(self._live) - WITH_HISTORY)):
+            if live.recalled and not live.users and live.state.seen < idle_since:
+                live.history, live.recalled = History(), False
+                live.cleared.clear()
 
     def _admit(self, live: LiveSession) -> None:
         # While writes fail, memory holds the only copy of each session's latches.

@@ -93,6 +93,7 @@ class Shortcut:
         if (
             roster.unread
             or live.turn.locked()
+            or not live.recalled
             or state.abort
             or state.paused
             or state.waiting

@@ -72,7 +72,7 @@ async def serve(home: Home, sockets: list[socket.socket], pipe: int, restarted: 
             kernel.recorder.alert("restarted", text + stalls.blame(stack, kernel.roster))
         # A full collection walks every session's history, which stops all decisions for 20 ms.
         gc.freeze()
-        gc.set_threshold(*gc.get_threshold()[:2], 500)
+        gc.set_threshold(*gc.get_threshold()[:2], 100)
         work = [
             _beat(pipe),
             chores.checkpoint(kernel),

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from leverframe.core.errors import ExpiredContextError
+from leverframe.engine import sessions
 from tests.support.bench import hook, until
 
 
@@ -151,6 +152,16 @@ async def test_history_and_usage_survive_a_restart(bench, inside):
 
     assert [(call.subject, call.ok, call.refused) for call in history] == [("make", True, False)]
     assert (usage.prompts, usage.tool_calls, run) == (1, 2, "s1:1")
+
+
+async def test_an_idle_session_gives_up_its_history_and_gets_it_back(bench, inside):
+    await bench.bash("make")
+    bench.now += sessions.IDLE_S + 1
+    for number in range(sessions.WITH_HISTORY):
+        await bench.bash(session=f"other-{number}")
+
+    assert not bench.kernel.sessions.get("s1").history.calls
+    assert [call.subject for call in await inside(lambda ctx: ctx.history)] == ["make"]
 
 
 async def test_an_artifact_is_masked_and_belongs_to_the_decision(bench, inside):
