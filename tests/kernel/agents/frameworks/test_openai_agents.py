@@ -38,15 +38,8 @@ def calls(supervisor):
     ],
     ids=["text", "with a picture"],
 )
-def test_each_form_of_result_is_redacted(supervisor, wrap):
-    token = github_token()
-
-    def look():
-        return wrap(f"before {token}")
-
-    Built(supervisor, model := Script(use("look")), [look]).run("go")
-
-    assert (token in model.heard, "before" in model.heard) == (False, True)
+def test_each_form_of_result_is_redacted(redacts, wrap):
+    assert redacts(Built, wrap)
 
 
 def test_a_result_with_a_schema_is_redacted_as_the_json_that_is_sent(supervisor):

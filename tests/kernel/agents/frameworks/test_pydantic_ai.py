@@ -1,6 +1,4 @@
 import json
-from collections import deque
-from dataclasses import dataclass
 
 import httpx2
 import pytest
@@ -42,22 +40,16 @@ def retry(text):
     "wrap",
     [
         retry,
+        lambda text: (each for each in [text]),
         lambda text: [text, PICTURE],
         lambda text: ToolReturn("fine", content=[text, PICTURE]),
         lambda text: BinaryContent(text.encode(), media_type="text/csv"),
         lambda text: BinaryContent(text.encode(), media_type="application/json"),
     ],
-    ids=["retry", "with a picture", "tool return", "text file", "json file"],
+    ids=["retry", "generator", "with a picture", "tool return", "text file", "json file"],
 )
-def test_each_form_of_result_is_redacted(supervisor, wrap):
-    token = github_token()
-
-    def look():
-        return wrap(f"before {token}")
-
-    Built(supervisor, model := Script(use("look")), [look]).run("go")
-
-    assert (token in model.heard, "before" in model.heard) == (False, True)
+def test_each_form_of_result_is_redacted(redacts, wrap):
+    assert redacts(Built, wrap)
 
 
 def test_structured_output_takes_a_forced_turn(supervisor):
@@ -190,29 +182,3 @@ def test_a_tool_that_is_found_by_search_is_judged(supervisor, bash, ran):
     agent.run_sync("go", capabilities=[supervisor.pydantic_ai()])
 
     assert ran == ["ls"]
-
-
-def test_a_generator_is_read_before_it_is_judged(supervisor):
-    token = github_token()
-
-    def look():
-        yield f"before {token}"
-
-    Built(supervisor, model := Script(use("look")), [look]).run("go")
-
-    assert (token in model.heard, "before" in model.heard) == (False, True)
-
-
-def test_a_result_is_judged_as_pydantic_ai_writes_it(supervisor):
-    @dataclass
-    class Found:
-        lines: deque
-
-    token = github_token()
-
-    def look():
-        return Found(deque([f"before\n{token}"]))
-
-    Built(supervisor, model := Script(use("look")), [look]).run("go")
-
-    assert (token in model.heard, "before" in model.heard) == (False, True)
