@@ -4,7 +4,7 @@ READY := .venv/.ready
 
 .PHONY: demo test faults lint format bench screenshots
 
-demo: $(READY)
+demo: $(BIN)/leverframe
 	$(BIN)/leverframe demo
 
 test: $(READY)
@@ -28,6 +28,11 @@ bench: $(READY)
 
 screenshots: $(READY)
 	$(BIN)/python -m tests.screenshots
+
+$(BIN)/leverframe: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -9,13 +9,20 @@ from tests.reference import DOCS, regenerated
 PAGES = sorted([*DOCS.rglob("*.md"), *DOCS.parent.glob("*.md")])
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_matches_the_code_and_its_links_lead_somewhere(page):
     text = page.read_text()
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text)
+    targets = {(page.parent / file if file else page, anchor) for file, anchor in links}
 
     assert text == regenerated(text), "run python -m tests.reference"
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert {file for file, _ in targets if not file.exists()} == set()
+    assert {(file, name) for file, name in targets if name and name not in anchors(file)} == set()
 
 
 def test_the_documented_settings_are_the_defaults():
