@@ -40,7 +40,8 @@ from leverframe.hosts.claude.sessions import Step
 from leverframe.journal.reader import Reader
 
 NOTE = "Imported: no hook ran at the time. It was judged with the disk as it was at the import."
-_STEP_BYTES = 48 << 10
+_STEP_BYTES = 16 << 10
+"""The kernel takes a millisecond or two over so much, which a live call may have to wait."""
 _MAX_RECORD_BYTES = 16 << 20
 _SHOWN = 20
 
