@@ -34,7 +34,7 @@ async def connect(desk: Desk) -> None:
         f"Found: {', '.join(found)}. Connecting adds hooks to a host's settings, and "
         "`leverframe disconnect` takes them out again. Shadow holds for every host."
         if hosts
-        else "No supported agent is on the PATH. Install one, and come back here."
+        else "No agent program is on the PATH. A Python agent shows here once it calls `attach()`."
     )
     choice = Choice(desk.view, "Welcome to Leverframe", text, [*options, ("Not now", None)])
     match await desk.ask(choice):
