@@ -96,10 +96,11 @@ export class Link {
     });
   }
 
-  /** As `installed` in client/hook.py. */
+  /** As `installed` in client/hook.py. A mismatch hands the event to the current install. */
   #installed() {
-    const { ino, mtimeNs } = statSync(`${this.#place.install}/client/hook.py`, { bigint: true });
-    return `${ino}-${mtimeNs}`;
+    const options = { bigint: true, throwIfNoEntry: false };
+    const file = statSync(`${this.#place.install}/client/hook.py`, options);
+    return file ? `${file.ino}-${file.mtimeNs}` : "moved";
   }
 
   #wayOut({ message }) {

@@ -28,8 +28,8 @@ def send(home, installer_env):
     """Send a prompt through link.mjs, and return the reply."""
     program = node(installer_env)
 
-    def send(**options):
-        place = {"state": str(home.state), "install": str(INSTALL)}
+    def send(install=INSTALL, **options):
+        place = {"state": str(home.state), "install": str(install)}
         code = f"""
             import {{ Link }} from {json.dumps((INSTALL / "hosts/carrier/link.mjs").as_uri())};
             const link = new Link({json.dumps(place)}, "pi");
@@ -85,6 +85,12 @@ def test_a_prompt_starts_the_kernel_and_then_needs_no_process(send, home):
 
     home.launcher.write_text("exit 1\n")
     assert send(starts=True) == {"verdict": "continue"}
+
+
+def test_a_session_outlives_the_install_that_it_loaded(send, home):
+    launch.start(home)
+
+    assert send(home.state / "moved away", starts=True) == {"verdict": "continue"}
 
 
 @pytest.mark.parametrize(
