@@ -1,5 +1,6 @@
 """A damaged file is read, or refused with its name and the cause."""
 
+import contextlib
 import json
 import math
 import re
@@ -16,7 +17,7 @@ from leverframe.client import launch
 from leverframe.config.document import Document
 from leverframe.core.errors import LeverframeError
 from leverframe.engine.roster import bundled_folder
-from leverframe.hosts.claude import sessions
+from leverframe.hosts.claude import connect, sessions
 from leverframe.plugins.manifest import Manifest
 from leverframe.plugins.risk import assess
 from tests.faults.mutations import ODD, mutated, spliced
@@ -38,8 +39,13 @@ max_risk = "high"
 locks = [{ plugin = "shell-gate", phase = "tool.call.before", hook = "judge", mode = "on" }]
 plugins = { secrets = { trusted_domains = ["example.com"] } }
 """
+CLAUDE_SETTINGS = {
+    "env": {"CLAUDE_CODE_SHELL_PREFIX": "nice"},
+    "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "a"}]}]},
+    "allowedHttpHookUrls": ["*"],
+}
 TOML_ODD = (*ODD, math.inf, math.nan, date(2020, 1, 2))
-TOML_PIECES = st.sampled_from([*"[]{}\"'=.,#\\\n\r\0\ufeff“", "[[", '"""', "9" * 5000, "[" * 2000])
+PIECES = st.sampled_from([*"[]{}\"'=.,#\\\n\r\0\ufeff“", "[[", '"""', "9" * 5000, "[" * 2000])
 
 
 def written(value):
@@ -60,7 +66,7 @@ def damaged(texts):
         return tables.map(lambda top: "".join(f"{key} = {written(top[key])}\n" for key in top))
 
     sound = st.sampled_from(texts)
-    return sound.flatmap(by_value) | sound.flatmap(lambda text: spliced(text, TOML_PIECES))
+    return sound.flatmap(by_value) | sound.flatmap(lambda text: spliced(text, PIECES))
 
 
 @given(damaged(MANIFESTS))
@@ -89,6 +95,19 @@ async def test_settings_and_rules_under_a_running_kernel(bench, name, texts, dat
     await bench.bash("git push; rm -r build; pip install a")
     assert "error" not in [run["status"] for run in bench.last["hooks"]]
     assert (await bench.bash(DANGEROUS)) != {}
+
+
+@given(mutated(CLAUDE_SETTINGS).map(json.dumps) | spliced(json.dumps(CLAUDE_SETTINGS), PIECES))
+def test_claude_codes_settings_come_back_byte_for_byte(home, user_home, text):
+    home.prepare()
+    (file := user_home / ".claude/settings.json").parent.mkdir(exist_ok=True)
+    file.write_bytes(text.encode())
+    with contextlib.suppress(LeverframeError):
+        connect.connect(home, (2, 1, 358))
+        assert "PreToolUse" in connect.connected_handlers(file)
+        assert connect.disconnect(home)
+
+    assert file.read_bytes() == text.encode()
 
 
 def transcript(session):

@@ -53,6 +53,8 @@ class HookFile:
             cause = f"line {error.lineno}, column {error.colno}: {error.msg}"
             banned = "trailing commas" if self.takes_comments else "comments or trailing commas"
             raise self._unreadable(f"{cause} (JSON allows no {banned})") from None
+        except (ValueError, RecursionError):
+            raise self._unreadable("it is nested too deeply, or a number is too long") from None
         if not isinstance(settings, dict):
             raise self._unreadable("it is not a JSON object")
         for key in self.objects:
