@@ -144,3 +144,11 @@ async def test_a_number_too_large_to_be_true_fails_no_hook(bench):
 
     await assert_unharmed(bench, 0)
     assert bench.kernel.sessions.named("s1").state.usage.context_window == 0
+
+
+async def test_an_agents_id_that_is_not_unicode_stops_no_later_commit(bench, monkeypatch):
+    monkeypatch.setattr("leverframe.engine.meter.PATIENCE_S", 0)
+    await bench.event("SubagentStop", agent_id="\ud83d", transcript_path="/home/dev/a.jsonl")
+    await assert_unharmed(bench, 0)
+
+    assert await bench.bash(session="other") == {}

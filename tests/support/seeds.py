@@ -5,15 +5,6 @@ import random
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
-_QUIET = {
-    "deadline": None,
-    "database": None,
-    "suppress_health_check": list(HealthCheck),
-    "phases": set(Phase) - {Phase.explain},
-}
-settings.register_profile("short", max_examples=100, derandomize=True, **_QUIET)
-settings.register_profile("long", max_examples=3000, derandomize=False, **_QUIET)
-
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="many more faults, and the slow ones")
@@ -24,11 +15,20 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     option = config.option
     config.addinivalue_line("markers", "long: runs only with --long")
-    settings.load_profile("long" if option.long else "short")
     if option.seed is None:
         option.seed = random.randrange(1, 10**9) if option.long else 0
     if option.seed:
         option.hypothesis_seed = str(option.seed)
+    settings.register_profile(
+        "seeded",
+        max_examples=3000 if option.long else 100,
+        derandomize=not option.seed,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+        phases=set(Phase) - {Phase.explain},
+    )
+    settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(config, items):

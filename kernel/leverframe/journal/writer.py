@@ -162,7 +162,10 @@ class Journal(Reader):
         self._unsaved.clear()
 
     def _write_state(self, session: str, plugin: str, key: str, value: object) -> None:
-        place = (session, plugin, self.detector.mask(key) if plugin else key)
+        if plugin:
+            # It may be a host's text. One that SQLite refuses would fail every later commit too.
+            key = self.detector.mask(key).encode(errors="backslashreplace").decode()
+        place = (session, plugin, key)
         if value is None:
             self.db.execute("DELETE FROM state WHERE session = ? AND plugin = ? AND key = ?", place)
         else:

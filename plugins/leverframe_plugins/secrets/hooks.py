@@ -1,5 +1,6 @@
 """Secrets stay out of what the model reads, and go to nobody but their issuer."""
 
+import os.path
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,10 +35,9 @@ def redact(result: ToolResult, ctx: Context) -> Verdict | None:
 
 def redact_saved(result: ToolResult, ctx: Context) -> Verdict | None:
     """Apart from `redact`, because reading a file makes a hook impure."""
-    path = Path(result.saved)
-    if not result.saved or not path.is_file():
+    if not result.saved or not os.path.isfile(result.saved):
         return None
-    text = path.read_bytes().decode(errors="surrogateescape")
+    text = Path(result.saved).read_bytes().decode(errors="surrogateescape")
     return _redaction(_guarded(ctx.secrets.find(text), ctx), ctx)
 
 
