@@ -5,6 +5,7 @@ import re
 import pytest
 
 from leverframe.client import launch
+from leverframe.config.policy import Policy
 from tests.console.rig import console
 from tests.faults.rig import guards, prompt
 from tests.support import payloads
@@ -95,10 +96,20 @@ async def test_they_hold_as_editors_save_them(bench, encoding, newline):
         ("policy.toml", b'banned_plugins = ["Memory"]', ":1: .* No plugin can be named 'Memory'"),
         ("policy.toml", b'[[locks]]\nplugin = "shell-gate "', ":2: .* named 'shell-gate '"),
     ],
-    ids=range(7),
+    ids=["UTF-16", "Windows-1252", "no-break space", "quotes", "number", "capital", "space"],
 )
 async def test_or_else_the_cause_is_named(bench, name, data, cause):
     bench.home.config.with_name(name).write_bytes(data)
     await bench.kernel.reload()
 
     assert re.search(name + cause, *bench.alerts)
+
+
+@pytest.mark.parametrize("path", ["~no-such-user/a", "a\\u0000b"])
+async def test_a_path_that_leads_nowhere_is_named(bench, path):
+    bench.home.config.write_text(f'trusted_plugins = ["{path}"]')
+    bench.home.config.with_name("policy.toml").write_text('allowed_signers = "~no-such-user/a"')
+    await bench.kernel.reload()
+
+    assert "plugin.toml" in bench.alerts[0]
+    assert [each.parent.name for each in Policy.read(bench.home).signers()] == ["~no-such-user"]

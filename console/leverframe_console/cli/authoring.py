@@ -1,5 +1,6 @@
 """`plugin new`, `test` and `sign`."""
 
+import os.path
 import shlex
 from argparse import Namespace
 from dataclasses import asdict
@@ -39,5 +40,5 @@ def sign(_: Home, arguments: Namespace) -> None:
     # Reading it first refuses what nobody could install.
     with Candidate(source.parse(arguments.folder), linked=True) as candidate:
         folder = Path(candidate.installation.watched)
-    signer = signature.sign(folder, Path(arguments.key).expanduser())
+    signer = signature.sign(folder, Path(os.path.expanduser(arguments.key)))
     say(f"Wrote {folder / SIGNATURE}, signed with {signer.key}. Sign again after any change.")

@@ -23,7 +23,7 @@ _MOST_CAUSES = 10
 
 
 def import_sessions(home: Home, arguments: Namespace) -> int:
-    path = Path(arguments.path or sessions.default_folder()).expanduser().absolute()
+    path = Path(os.path.expanduser(arguments.path or sessions.default_folder())).absolute()
     if not (found := sessions.find(path)):
         raise LeverframeError(
             f"There is no transcript in {path}. Name a .jsonl file, or a folder that holds some."

@@ -48,7 +48,7 @@ def whatif(home: Home, arguments: Namespace) -> int:
 
 
 async def _list_differences(home: Home, arguments: Namespace, totals: Totals, bar: Bar) -> None:
-    config = arguments.config and Path(arguments.config).expanduser()
+    config = arguments.config and Path(os.path.expanduser(arguments.config))
     proposal = Proposal(arguments.added, arguments.removed, config)
     window = Window(arguments.session, arguments.since, arguments.last)
     stdout = sys.stdout

@@ -39,6 +39,8 @@ class Document:
             return cls(path, file.read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError:
             raise LeverframeError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+        except ValueError:
+            raise LeverframeError(f"{str(path)!a}: no file can have this name.") from None
         except OSError as error:
             raise LeverframeError(f"{path}: {error.strerror}.") from None
 

@@ -1,5 +1,6 @@
 """An administrator's rules for plugins and switches. They outrank the user's settings."""
 
+import os.path
 import re
 import sys
 from collections.abc import Iterator
@@ -95,7 +96,7 @@ class Policy:
     def signers(self, required: bool = False) -> list[Path]:
         """The `allowed_signers` files; with `required`, those that must know a plugin's signer."""
         return [
-            document.path.parent / Path(rules.allowed_signers).expanduser()
+            document.path.parent / Path(os.path.expanduser(rules.allowed_signers))
             for document, rules in self.files
             if rules.require_signatures or not required
         ]

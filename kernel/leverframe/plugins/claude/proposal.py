@@ -114,7 +114,7 @@ def _named_paths(commands: Sequence[str]) -> Iterator[tuple[bool, str]]:
     for command in commands:
         for redirection, named in _NAMED_PATH.findall(_unquoted(command)):
             path = os.path.normpath(named)
-            real = Path(path).expanduser()
+            real = Path(os.path.expanduser(path))
             if not path.startswith(_SYSTEM) and (redirection or os.path.isfile(real)):
                 # A script in a folder of hooks tends to use its neighbours.
                 shared = not redirection and real.parent.name == "hooks"
