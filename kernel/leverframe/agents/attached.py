@@ -72,15 +72,15 @@ class AttachedLink:
             status, reply = await self._exchange(link, request, loop)
         except OSError as error:
             cause = error.strerror or str(error) or "timed out"
-            raise NoAnswerError(f"Its kernel is not answering ({cause}).") from None
+            raise _no_answer(f"Its kernel is not answering ({cause}).") from None
         except LeverframeError as error:
-            raise NoAnswerError(str(error)) from None
+            raise _no_answer(str(error)) from None
         if status != b"200":
-            raise NoAnswerError(reply.decode(errors="replace"))
+            raise _no_answer(reply.decode(errors="replace"))
         try:
             return ruling_in(reply, arrival)
         except (ValueError, KeyError, TypeError):
-            raise NoAnswerError("Its kernel's reply cannot be read.") from None
+            raise _no_answer("Its kernel's reply cannot be read.") from None
 
     async def _exchange(
         self, link: socket.socket, request: bytes, loop: asyncio.AbstractEventLoop | None
@@ -129,6 +129,10 @@ class AttachedLink:
             return None
 
 
+def _no_answer(cause: str) -> NoAnswerError:
+    return NoAnswerError(f"{cause} The user can run `leverframe doctor` to find the cause.")
+
+
 def _is_open(link: socket.socket) -> bool:
     """An idle connection has nothing to read, unless its kernel has gone."""
     try:
@@ -147,7 +151,7 @@ async def _read(receive: Callable[[], Awaitable[bytes]]) -> tuple[bytes, bytes]:
     data, head = bytearray(), None
     while head is None or len(data) < head.end() + int(head[2]):
         if not (chunk := await receive()):
-            raise NoAnswerError("Its kernel stopped before it answered.")
+            raise LeverframeError("Its kernel stopped before it answered.")
         data += chunk
         head = head or _HEAD.match(bytes(data))
     return head[1], bytes(data[head.end() :])

@@ -9,7 +9,7 @@ import contextvars
 import functools
 import inspect
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -126,6 +126,6 @@ async def _call(
 def _call_plain(tool: Callable[..., Any], args: dict[str, Any]) -> object:
     try:
         output = tool(**args)
-        return list(output) if inspect.isgenerator(output) else output
+        return list(output) if isinstance(output, Iterator) else output
     except StopIteration as error:  # A future cannot hold one, and would never end.
         return error

@@ -85,10 +85,7 @@ def paragraphs(*texts: str) -> str:
 
 
 def _unanswered(row: HostEvent, event: Event, cause: str) -> Ruling:
-    reason = (
-        f"Leverframe could not check this. {cause} "
-        "The user can run `leverframe doctor` to find the cause."
-    )
+    reason = f"Leverframe could not check this. {cause}"
     if row.missed == "goes on":
         _log.warning("%s: %s", row.phase, reason)
         return Ruling()

@@ -9,6 +9,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,8 +32,8 @@ from leverframe.journal.memory import MAX_DEFERRED_TEXT, MemoryJournal
 
 T = TypeVar("T")
 
-_BATON_PATIENCE_S = 0.001
 _OBSERVERS_PATIENCE_S = 5
+_CLOSED = "Its in-process kernel was closed."
 _log = logging.getLogger(__name__)
 
 
@@ -44,8 +45,9 @@ class EmbeddedLink:
         self._borrower = 0
         """The thread that is on the shortcut."""
         self._thread = LoopThread("leverframe-kernel", self._baton)
+        self._pid = os.getpid()
         opened: list[Kernel] = []
-        self._close = weakref.finalize(self, _shut, self._thread, opened, folder, os.getpid())
+        self._close = weakref.finalize(self, _shut, self._thread, opened, folder, self._pid)
         try:
             self._thread.run(self._open(folder, keep_mb, on_ask, opened))
         except BaseException:
@@ -59,14 +61,19 @@ class EmbeddedLink:
         if self._passes(arrival):
             return GO_ON
         self._require_open()
-        return await asyncio.wrap_future(self._thread.submit(self._decide(arrival)))
+        try:
+            return await self._thread.wait(self._decide(arrival))
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise NoAnswerError(_CLOSED) from None
 
     async def holds(self, session: str, call: str) -> bool:
         async def look() -> bool:
             held = (each for each in self._kernel.holds.pending if each.session == session)
             return any(each.event.tool and each.event.tool.id == call for each in held)
 
-        return self._thread.alive and await asyncio.wrap_future(self._thread.submit(look()))
+        return self._thread.alive and await self._thread.wait(look())
 
     def records(self, limit: int) -> list[Any]:
         async def read() -> list[Any]:
@@ -103,17 +110,20 @@ class EmbeddedLink:
         call = arrival.event
         if not (
             isinstance(call, ToolCall)
+            and arrival.phase == "tool.call.before"
             and len(repr(call.args)) <= MAX_DEFERRED_TEXT
             and self._thread.alive
-            and self._baton.lock.acquire(True, _BATON_PATIENCE_S)
+            and not self._thread.current
+            and self._borrower != (caller := threading.get_ident())
         ):
             return False
-        try:
-            self._borrower = threading.get_ident()
-            return arrival.phase == "tool.call.before" and self._shortcut.passes(arrival, call)
-        finally:
-            self._borrower = 0
-            self._baton.lock.release()
+        # Only `with` leaves no moment at which Ctrl-C would keep the lock taken for good.
+        with self._baton.lock:
+            try:
+                self._borrower = caller
+                return self._shortcut.passes(arrival, call)
+            finally:
+                self._borrower = 0
 
     async def _decide(self, arrival: Arrival) -> Ruling:
         kernel = self._kernel
@@ -129,11 +139,18 @@ class EmbeddedLink:
 
     def _run(self, work: Callable[..., Coroutine[Any, Any, T]], *arguments: object) -> T:
         self._require_open()
-        return self._thread.run(work(*arguments))
+        try:
+            return self._thread.run(work(*arguments))
+        except CancelledError:
+            raise NoAnswerError(_CLOSED) from None
 
     def _require_open(self) -> None:
+        if self._pid != os.getpid():
+            raise NoAnswerError(
+                "Its in-process kernel stayed behind at a fork. Open one in each process."
+            )
         if not self._thread.alive:
-            raise NoAnswerError("Its in-process kernel was closed, or belongs to another process.")
+            raise NoAnswerError(_CLOSED)
         if self._borrower == threading.get_ident():
             raise LeverframeError("A pure hook cannot use its own supervisor.")
 
@@ -151,6 +168,8 @@ def _shut(thread: LoopThread, opened: list[Kernel], folder: Path, pid: int) -> N
             await asyncio.wait(observers, timeout=_OBSERVERS_PATIENCE_S)
         for plugin in kernel.roster.plugins.values():
             plugin.retire()
+        if isinstance(kernel.holds, Answered):
+            kernel.holds.close()
 
     if pid == os.getpid():
         for kernel in opened:

@@ -60,6 +60,8 @@ class Lineup:
         locked = {hook.plugin for hook in kernel.roster.hooks if kernel.roster.lock_on(hook)}
         usual = {name for name in found if self._defaults and found[name].manifest.on_by_default}
         kept = named | locked | usual
+        for name in found.keys() - kept:
+            found[name].retire()
         chosen = (found[name] for name in found if name in kept)
         kernel.roster = Roster(chosen, locks, kernel.roster.unread)
         for name in named & found.keys():

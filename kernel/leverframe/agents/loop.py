@@ -1,16 +1,19 @@
 """An event loop on a thread of its own, for callers that have none or must not block theirs."""
 
 import asyncio
+import contextvars
 import selectors
 import threading
 import weakref
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from leverframe.core.errors import LeverframeError
 
 T = TypeVar("T")
+
+CALLERS_LOOP: contextvars.ContextVar[asyncio.AbstractEventLoop] = contextvars.ContextVar("loop")
+"""The program's own loop, for work that a coroutine on it is waiting for."""
 
 
 class Baton(selectors.DefaultSelector):
@@ -30,6 +33,10 @@ class Baton(selectors.DefaultSelector):
             self.lock.acquire()
             self.on_return()
 
+    def close(self) -> None:
+        super().close()
+        self.lock.release()
+
 
 class LoopThread:
     def __init__(self, name: str, baton: Baton | None = None) -> None:
@@ -43,16 +50,23 @@ class LoopThread:
         """False once it is closed, and in a forked process."""
         return self._thread.is_alive() and not self._closing.is_set()
 
-    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        """The work sees the caller's context variables."""
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
+    @property
+    def current(self) -> bool:
+        return threading.get_ident() == self._thread.ident
+
+    async def wait(self, work: Coroutine[Any, Any, T]) -> T:
+        """As with `run`, the work sees the caller's context variables."""
+        context = contextvars.copy_context()
+        context.run(CALLERS_LOOP.set, CALLERS_LOOP.get(asyncio.get_running_loop()))
+        future = context.run(asyncio.run_coroutine_threadsafe, work, self._loop)
+        return await asyncio.wrap_future(future)
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Wait for the work. An interrupt cancels it."""
-        if threading.current_thread() is self._thread:
+        if self.current:
             work.close()
             raise LeverframeError("This would wait for itself. Use `async_session` in a coroutine.")
-        future = self.submit(work)
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             return future.result()
         finally:
@@ -62,7 +76,7 @@ class LoopThread:
         """Cancel what is still running."""
         if self.alive:
             self._loop.call_soon_threadsafe(self._closing.set)
-            if threading.current_thread() is not self._thread:
+            if not self.current:
                 self._thread.join()
 
     def _serve(self) -> None:

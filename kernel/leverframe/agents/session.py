@@ -59,6 +59,8 @@ class AsyncSession:
 
         `typed` is false for one that no person wrote, which releases no abort.
         """
+        if not isinstance(text, str):
+            raise LeverframeError(f"Pass the prompt's text, not a {type(text).__name__}.")
         if not self._channel.agent:
             await self.fire("prompt.submit", events.Prompt(text=text, typed=typed))
         return paragraphs(text, self._channel.take_notes())
@@ -79,7 +81,7 @@ class AsyncSession:
         shown = events.ModelRequest(
             model=model,
             messages=plain(messages),
-            system=system,
+            system=text_of(system),
             temperature=temperature,
             max_tokens=max_tokens,
             options=plain(options),
@@ -116,7 +118,7 @@ class AsyncSession:
         usage["context_tokens"] = tokens.sent if tokens else 0
         await self._step(
             "model.response.after",
-            events.ModelResponse(text=text or "", error=text_of(error)),
+            events.ModelResponse(text=text_of(text), error=text_of(error)),
             usage={key: value for key, value in usage.items() if value and not self._channel.agent},
             tallies=(tokens.tally(model),) if tokens else (),
         )
@@ -162,10 +164,15 @@ class AsyncSession:
         """What the model may see of a tool's output or exception, or of the check's refusal."""
         if check.refusal:
             return refused(check)
-        ok = ok and not isinstance(output, BaseException)
+        ok, unreadable = ok and not isinstance(output, BaseException), False
+        try:
+            text = text_of(output)
+        except Exception as error:  # noqa: BLE001 - the output's own `__str__`, or a vast number
+            text = f"The tool ran, but its result cannot be put into words. {text_of(error)}"
+            ok, unreadable = False, True
         shown = events.ToolResult(
             call=check.event,
-            text=text_of(output),
+            text=text,
             ok=ok,
             duration_ms=duration_ms,
             media=plain(media) or media_of(output),
@@ -174,7 +181,7 @@ class AsyncSession:
         ruling = await self._channel.send(phase, shown, self._blocking)
         self._channel.notes.extend(ruling.context)
         final = ruling.patched if isinstance(ruling.patched, events.ToolResult) else shown
-        changed = final.text != shown.text
+        changed = unreadable or final.text != text
         value = output if ok and not changed else final.text
         result = Result(check.call, final.text, ok, True, changed, value, final)
         if ruling.verdict == "abort":
@@ -217,7 +224,7 @@ class AsyncSession:
         If anything is returned, send it as a user message and take another turn.
         """
         phase = "subagent.stop" if self._channel.agent else "run.complete.before"
-        ruling = await self._step(phase, events.Completion(text=text or ""))
+        ruling = await self._step(phase, events.Completion(text=text_of(text)))
         return self._channel.take_notes() if ruling.verdict == "inject" else ""
 
     def subagent(self, kind: str = "subagent") -> "AsyncSession":

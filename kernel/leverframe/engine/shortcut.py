@@ -29,7 +29,6 @@ from leverframe.engine.roster import Plugin
 from leverframe.engine.sessions import LiveSession
 from leverframe.journal.memory import MemoryJournal
 from leverframe.runners.local import LocalRunner
-from leverframe.runners.runner import WouldBlock
 
 _PHASES = ("tool.call.before", "tool.execute.before")
 
@@ -61,7 +60,7 @@ class Shortcut:
     def passes(self, arrival: Arrival, call: ToolCall) -> bool:
         """If true, the call is counted and recorded. If not, nothing has changed."""
         if (key := (arrival.session, call.kind)) not in self._routes:
-            self._routes[key] = self._route(arrival.session, call)
+            self._routes[key] = self._route(arrival, call)
         if (route := self._routes[key]) is None or memory_write(call):
             return False
         kernel, live = self._kernel, route.live
@@ -83,21 +82,22 @@ class Shortcut:
         self._journal.defer(scene.time, arrival.session, body)
         return True
 
-    def _route(self, session: str, call: ToolCall) -> _Route | None:
+    def _route(self, arrival: Arrival, call: ToolCall) -> _Route | None:
         kernel, roster = self._kernel, self._kernel.roster
-        if session not in kernel.sessions or not (live := kernel.sessions.get(session)):
+        if arrival.session not in kernel.sessions:
             return None
+        live = kernel.sessions.enter(arrival, kernel.timekeeper.now())
         state, board = live.state, kernel.switchboard.board(live.state)
         plans = [roster.plan(phase, call, board) for phase in _PHASES]
         steps = [step for plan in plans for step in plan.deciders if not step[0].second_look]
         if (
             roster.unread
             or live.turn.locked()
-            or not live.recalled
             or state.abort
             or state.paused
             or state.waiting
             or live.set_up != (weakref.ref(roster), board.switches)
+            or not all(hook.chooses_by_kind for phase in _PHASES for hook in roster.by_phase[phase])
             or any(plan.observers for plan in plans)
             or not all(mode == "on" and self._plain(hook) for hook, mode in steps)
         ):
@@ -115,7 +115,7 @@ class Shortcut:
         """The hook's function, if it runs inline and has been sound lately."""
         plugin, breaker = self._kernel.roster.plugins[hook.plugin], self._kernel.breakers.of(hook)
         sound = breaker.state is State.CLOSED and not (breaker.failures or plugin.problem)
-        inline = hook.pure and hook.chooses_by_kind and hook.name not in plugin.slow
+        inline = hook.pure and hook.name not in plugin.slow
         if sound and inline and isinstance(plugin.runner, LocalRunner):
             return plugin.runner.plain(hook.name)
         return None
@@ -134,7 +134,9 @@ def _in_silence(route: _Route, scene: Scene, call: ToolCall) -> list[float] | No
                 times.append(now())
         silent = times[-1] - times[0] < route.limit_s
         return times if silent else None
-    except (Exception, SystemExit, WouldBlock):  # noqa: BLE001 - the usual way records it
+    except KeyboardInterrupt:
+        raise
+    except BaseException:  # noqa: BLE001 - the usual way records it
         return None
     finally:
         for context in reversed(contexts):

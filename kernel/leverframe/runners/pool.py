@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import functools
+import os
 import queue
 import threading
+import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -15,7 +17,13 @@ class Pool:
     """A bounded pool of daemon threads. The standard one would let a hung hook block exit."""
 
     def __init__(self, size: int) -> None:
-        self._room = size
+        self._size = size
+        self.reset()
+        _pools.add(self)
+
+    def reset(self) -> None:
+        """Start with no threads, as a forked process must."""
+        self._room = self._size
         self._spare = 0
         """Idle threads, less the jobs that wait for one."""
         self._lock = threading.Lock()
@@ -45,6 +53,15 @@ class Pool:
             with self._lock:
                 self._spare += 1
         self._jobs.put(None)
+
+
+def _reset_all() -> None:
+    for pool in _pools:
+        pool.reset()
+
+
+_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_reset_all)
 
 
 def _do(job: Callable[[], T], future: "asyncio.Future[T]") -> None:

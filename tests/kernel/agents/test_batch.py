@@ -259,3 +259,13 @@ def test_no_thread_outlives_its_session_and_supervisor():
 
     names = ("leverframe-kernel", "leverframe-session")
     assert [t for t in set(threading.enumerate()) - before if t.name in names] == []
+
+
+def test_a_lazy_result_is_read_and_one_without_words_costs_the_others_nothing(supervisor):
+    tools = {"lazy": lambda: map(str, [1, 2]), "vast": lambda: 10**5000}
+
+    with supervisor.session() as session:
+        lazy, vast = session.run_tools(map(Call, tools), tools)
+
+    assert (lazy.text, vast.ok, vast.ran) == ('["1", "2"]', False, True)
+    assert "cannot be put into words" in vast.value

@@ -1,4 +1,5 @@
 import asyncio
+import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -163,3 +164,68 @@ def test_a_hook_that_fails_is_logged_without_secrets(supervisor, caplog, pure):
     assert refusal(supervisor) == ""
     assert "The hook app/advise failed: KeyError" in caplog.text
     assert token not in caplog.text
+
+
+def test_closing_ends_every_thread_that_it_started():
+    def use():
+        with agents.in_process(on_ask=lambda request: True) as supervisor:
+            supervisor.hook("tool.call.before")(lambda call, ctx: ask("Sure?"))
+            assert refusal(supervisor) == ""
+
+    use()  # The kernels of one process share a few.
+    before = set(threading.enumerate())
+    use()
+
+    for thread in set(threading.enumerate()) - before:
+        thread.join(10)
+        assert not thread.is_alive()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_is_told_to_open_its_own_kernel_and_can(supervisor):
+    def child():
+        assert "in each process" in refusal(supervisor)
+        with agents.in_process() as own:
+            assert "shell-gate" in refusal(own, WIPE)
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join(30)
+    process.kill()
+
+    assert process.exitcode == 0
+
+
+async def test_an_async_on_ask_runs_on_the_loop_that_waits_for_it():
+    loop, questions = asyncio.get_running_loop(), asyncio.Queue()
+
+    async def on_ask(request):
+        questions.put_nowait(answer := loop.create_future())
+        return await answer
+
+    with agents.in_process(on_ask=on_ask) as supervisor:
+        supervisor.hook("tool.call.before")(lambda call, ctx: ask("Sure?"))
+        async with supervisor.async_session() as session:
+            checking = asyncio.create_task(session.before_tool(LOOK))
+            (await questions.get()).set_result(True)
+
+            assert (await checking).refusal == ""
+
+
+async def test_closing_refuses_the_calls_that_are_held():
+    asked = threading.Semaphore(0)
+
+    async def on_ask(request):
+        asked.release()
+        await asyncio.Event().wait()
+
+    with agents.in_process(on_ask=on_ask) as supervisor:
+        supervisor.hook("tool.call.before")(lambda call, ctx: ask("Sure?"))
+        held = asyncio.gather(
+            supervisor.async_session().before_tool(LOOK),
+            asyncio.to_thread(supervisor.session().before_tool, LOOK),
+        )
+        for _ in range(2):
+            await asyncio.to_thread(asked.acquire)
+
+    assert ["was closed" in check.refusal for check in await held] == [True, True]

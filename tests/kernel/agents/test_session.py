@@ -120,3 +120,15 @@ def test_a_failure_is_reported_and_passes_on(supervisor):
 def test_fire_names_a_mistake(supervisor, phase, problem):
     with supervisor.session() as session, pytest.raises(LeverframeError, match=problem):
         session.fire(phase, Task())
+
+
+def test_content_blocks_reach_hooks_as_text_and_are_no_prompt(supervisor):
+    blocks, seen = [{"type": "text", "text": "Hello"}], []
+    supervisor.hook("run.complete.before")(lambda event, ctx: seen.append(event.text))
+
+    with supervisor.session() as session:
+        session.finish(blocks)
+        with pytest.raises(LeverframeError, match="not a list"):
+            session.prompt(blocks)
+
+    assert seen == ['[{"type": "text", "text": "Hello"}]']

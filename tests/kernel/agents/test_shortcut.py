@@ -1,10 +1,15 @@
+import asyncio
+import random
+import subprocess
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from leverframe import abort, agents, deny
-from leverframe.agents import Call, embedded
+from leverframe import abort, agents, annotate, ask, deny, inject
+from leverframe.agents import Call
 from leverframe.engine import shortcut
 from tests.support.keys import github_token
 
@@ -14,7 +19,6 @@ LOOK = Call("bash", {"command": "ls"}, "look")
 @pytest.fixture(autouse=True)
 def unhurried(monkeypatch):
     """A busy machine must not push these calls off the shortcut."""
-    monkeypatch.setattr(embedded, "_BATON_PATIENCE_S", 30)
     monkeypatch.setattr(shortcut, "LONGEST_INLINE_MS", 30_000)
 
 
@@ -156,3 +160,108 @@ async def test_records_keep_their_order_and_their_bound():
 
     assert [record["subject"] for record in newest] == ["echo 299", "And now?", "ls"]
     assert 30 < len(kept) < 100
+
+
+def cancelled():
+    raise asyncio.CancelledError
+
+
+ANSWERS = [
+    lambda: deny("No."),
+    lambda: ask("Sure?"),
+    lambda: abort("Enough."),
+    lambda: annotate(seen=True),
+    lambda: inject("Mind that."),
+    lambda: 1 / 0,
+    lambda: False,
+    cancelled,
+]
+
+
+def play_at_random(seed, folder):
+    """What a program can see of random hooks and steps, and whether any took the shortcut."""
+    dice, seen, threads = random.Random(seed), [], set()
+
+    def make_hook(every, answer):
+        def hook(call, ctx):
+            threads.add(threading.current_thread())
+            number = ctx.store.add("calls") + ctx.usage.tool_calls + len(ctx.history)
+            return None if number % every else answer()
+
+        return hook
+
+    def tally(event, ctx):
+        seen.append((ctx.usage, ctx.history, ctx.store.count("calls")))
+
+    with agents.in_process(defaults=False, on_ask=lambda _: bool(seed % 2)) as supervisor:
+        supervisor.hook("run.complete.before")(tally)
+        sessions = [supervisor.session(name, cwd=folder) for name in "ab"]
+        for number in range(80):
+            session, step = dice.choice(sessions), dice.random()
+            name, key = dice.choice([("bash", "command"), ("read", "path"), ("write", "path")])
+            call = Call(name, {key: dice.choice(["a", "b", "AGENTS.md"])}, str(number))
+            try:
+                if step < 0.05 or not number:
+                    supervisor.hook(
+                        dice.choice(["tool.call.before", "tool.execute.before"]),
+                        tools=dice.choice([(), "shell", "write"]),
+                        priority=dice.randrange(3),
+                        mandatory=dice.random() < 0.5,
+                        timeout_ms=dice.choice([20_000, 30_000]),
+                        pure=True,
+                    )(make_hook(dice.randrange(5, 15), dice.choice(ANSWERS)))
+                elif step < 0.15:
+                    seen.append(session.prompt("Go on."))
+                elif step < 0.25:
+                    seen.append(session.finish())
+                else:
+                    seen.append(check := session.before_tool(call))
+                    if step < 0.5:
+                        session.after_tool(check, ok=step < 0.4)
+            except agents.RefusedError as error:
+                seen.append(str(error))
+        for record in supervisor.records():
+            runs = [(run["hook"], run["status"], run["verdict"]) for run in record.get("hooks", ())]
+            seen.append((runs, *map(record.get, ("id", "kind", "session", "applied", "call"))))
+    return threading.current_thread() in threads, seen
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_hooks_and_calls_fare_the_same_either_way(seed, monkeypatch, user_home):
+    short, story = play_at_random(seed, user_home)
+    monkeypatch.setattr(shortcut.Shortcut, "passes", lambda *_: False)
+
+    assert play_at_random(seed, user_home) == (False, story)
+    assert short
+
+
+def test_threads_on_both_ways_lose_no_count_and_no_record(bare):
+    seen = []
+    pure(bare)(lambda call, ctx: (ctx.store.add("calls") % 7 == 0 and deny("No.")) or None)
+    bare.hook("run.complete.before")(lambda event, ctx: seen.append(ctx.usage.tool_calls))
+
+    with bare.session() as session, ThreadPoolExecutor(8) as threads:
+        checks = list(threads.map(session.before_tool, [LOOK] * 700))
+        session.finish()
+
+    assert (seen, sum(bool(check.refusal) for check in checks)) == ([700], 100)
+    assert [record["id"] for record in bare.records()] == list(range(1, 704))
+
+
+def test_an_interrupt_at_any_moment_leaves_the_kernel_working():
+    program = """
+import signal
+from leverframe import agents
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+with agents.in_process(defaults=False) as supervisor, supervisor.session() as session:
+    session.before_tool(call := agents.Call("weather"))
+    for number in range(500):
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.0005 + number / 1e6)
+            for _ in range(1000):
+                session.before_tool(call)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        except KeyboardInterrupt:
+            pass
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)

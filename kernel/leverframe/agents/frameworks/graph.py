@@ -4,7 +4,6 @@ A graph calls its nodes from any thread, plainly or with `await`. Each step is t
 a coroutine that does its waiting through a `Step`, and the runs live on one loop of their own.
 """
 
-import asyncio
 import threading
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -49,7 +48,7 @@ class GraphRuns:
         return self._loop.get().run(work)
 
     async def awaiting(self, work: Coroutine[Any, Any, Any]) -> Any:
-        return await asyncio.wrap_future(self._loop.get().submit(work))
+        return await self._loop.get().wait(work)
 
 
 def as_async(handler: Callable[[Any], Any]) -> Callable[[Any], Awaitable[Any]]:
