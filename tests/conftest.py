@@ -23,6 +23,16 @@ REAL_ENVIRONMENT = dict(os.environ)
 _KEPT = ("PYTEST_", "COV_", "HYPOTHESIS_", "TEXTUAL_SNAPSHOT")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A lone surrogate in a captured log would end the whole run on its way out of a worker."""
+    report = yield
+    report.sections = [
+        (title, text.encode(errors="backslashreplace").decode()) for title, text in report.sections
+    ]
+    return report
+
+
 @pytest.fixture(scope="session")
 def installer_env():
     return REAL_ENVIRONMENT
