@@ -19,6 +19,11 @@ def _absolute(path: str, cwd: str) -> str:
     return os.path.normpath(os.path.join(cwd, expand_home(path)))
 
 
+def _readings(path: str) -> tuple[str, ...]:
+    """To some hosts `~` is a folder's name, so `~/..` leads back into the project."""
+    return (path, f"./{path}") if path.startswith("~/") and ".." in path.split("/") else (path,)
+
+
 def _json_type(value: object) -> type:
     return float if type(value) is int else type(value)
 
@@ -40,7 +45,7 @@ class ToolShape:
     def call(self, name: str, args: Mapping[str, Any], cwd: str, **fields: Any) -> ToolCall:
         """The neutral form of a call."""
         if self.folder and isinstance(folder := args.get(self.folder), str):
-            cwd = _absolute(folder, cwd)
+            cwd = _absolute(_readings(folder)[-1], cwd)
         command, paths = self._targets(args, cwd)
         return ToolCall(
             kind=self.kind, name=name, args=args, command=command, paths=paths, cwd=cwd, **fields
@@ -74,7 +79,8 @@ class ToolShape:
         command = args.get(self.command) if self.command else None
         named = [args.get(self.path, ".")] if self.path else []
         named += self.names_paths(args) if self.names_paths else ()
-        paths = (_absolute(path, cwd) for path in named if isinstance(path, str))
+        texts = (path for path in named if isinstance(path, str))
+        paths = (_absolute(each, cwd) for path in texts for each in _readings(path))
         return command if isinstance(command, str) else "", tuple(dict.fromkeys(paths))
 
 

@@ -1,9 +1,9 @@
 """The patch format of `apply_patch`, which agents use both as a tool and as a command."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from leverframe.core.events import ToolCall
 from leverframe.core.values import strings
@@ -43,6 +43,11 @@ def patch_of(source: ToolCall | Command) -> list[FileChange]:
     else:
         texts = [*source.arguments, source.stdin or ""] if source.program in PATCH_PROGRAMS else []
     return [change for text in texts for change in changes_in(text, source.cwd)]
+
+
+def paths_in(key: str) -> Callable[[Mapping[str, Any]], list[str]]:
+    """For the `ToolShape` of a tool whose argument `key` is a patch."""
+    return lambda args: [path for change in changes_in(str(args.get(key))) for path in change.paths]
 
 
 def changes_in(patch: str, cwd: str = "") -> Iterator[FileChange]:

@@ -193,3 +193,25 @@ async def test_no_agent_gets_at_leverframe_itself(hosts, home):
         "deny",
         "leverframe-controls",
     )
+
+
+@pytest.mark.parametrize(
+    ("host", "call", "rule"),
+    [
+        *(
+            ("gemini", ("write", f"{start}.gemini/settings.json", "{}"), "hook-settings")
+            for start in ("~/../", "%7e/../", "%2f", "@~/../")
+        ),
+        ("opencode", ("write", "~/../.gemini/settings.json", "{}"), "hook-settings"),
+        ("gemini", ("write", "%252egemini/settings.json", "{}"), "hook-settings"),
+        *(
+            (host, ("shell", "rm draft.py", "~/../src"), "delete-unsaved")
+            for host in ("codex", "gemini", "opencode")
+        ),
+    ],
+)
+async def test_a_path_is_judged_where_its_host_takes_it_to_be(hosts, host, call, rule):
+    dialect = DIALECTS[host]("s1", hosts.project)
+    reply = await hosts.send(host, dialect.call(*getattr(dialect, call[0])(*call[1:])))
+
+    assert f"rule {rule}" in reply

@@ -1,22 +1,15 @@
 """Codex's tools as its hooks see them: their arguments, and the text of a result."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from leverframe.core.tools import UNKNOWN_TOOL, ToolShape
 from leverframe.hosts.claude import tools as claude
-from leverframe.shell.patch import changes_in
-
-
-def _patched_paths(args: Mapping[str, Any]) -> Iterator[str]:
-    for change in changes_in(str(args.get("command"))):
-        yield from change.paths
-
+from leverframe.shell.patch import paths_in
 
 _MCP = ToolShape("mcp")
 _SHAPES: Mapping[str, ToolShape] = {
     "Bash": ToolShape("shell", command="command", required={"command": str}),
-    "apply_patch": ToolShape("edit", names_paths=_patched_paths, required={"command": str}),
+    "apply_patch": ToolShape("edit", names_paths=paths_in("command"), required={"command": str}),
     "view_image": ToolShape("read", path="path", required={"path": str}),
     "spawn_agent": ToolShape("agent"),
     "read_mcp_resource": _MCP,

@@ -1,5 +1,6 @@
 """Gemini CLI's tools: their arguments, and where the text of a result is."""
 
+import os.path
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -16,6 +17,7 @@ _FAILURE = re.compile(
     r"\n(?:Exit Code: -?\d+|Signal: \w+)(?:\nBackground PIDs: [\d, ]+)?\Z"
     r"|\ACommand (?:was (?:automatically )?cancelled|injection detected)"
 )
+_MAX_DECODINGS = 4
 
 
 def _as_resolved(key: str) -> Callable[[Mapping[str, Any]], Iterator[str]]:
@@ -23,9 +25,12 @@ def _as_resolved(key: str) -> Callable[[Mapping[str, Any]], Iterator[str]]:
 
     def paths(args: Mapping[str, Any]) -> Iterator[str]:
         path = optional(args, key, ".").replace("\0", "")
-        yield unquote(path)
-        if path.startswith("@"):
-            yield unquote(path[1:].lstrip("/\\"))
+        bare = [path[1:].lstrip("/\\")] if path.startswith("@") else []
+        for spelling in (path, *bare):
+            yield spelling
+            # It decodes a path that it has made absolute, and some of its tools do so again.
+            for _ in range(_MAX_DECODINGS if "%" in spelling else 0):
+                yield (spelling := unquote(os.path.join(".", spelling)))
 
     return paths
 

@@ -1,33 +1,15 @@
 """OpenCode's tools: their arguments, and the paths that those name."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from leverframe.core.tools import UNKNOWN_TOOL, ToolShape
-from leverframe.shell.patch import changes_in
-
-
-def _as_written(paths: Iterable[object]) -> Iterator[str]:
-    """To OpenCode `~` is a folder's name, so `~/..` leads back into the project."""
-    for path in paths:
-        if isinstance(path, str) and path.startswith("~/") and ".." in path:
-            yield f"./{path}"
-
-
-def _in_patch(args: Mapping[str, Any]) -> list[str]:
-    paths = [path for change in changes_in(str(args.get("patchText"))) for path in change.paths]
-    return [*paths, *_as_written(paths)]
+from leverframe.shell.patch import paths_in
 
 
 def _on_a_path(kind: Any, key: str, required: Mapping[str, type], **optional: type) -> ToolShape:
-    return ToolShape(
-        kind,
-        path=key,
-        names_paths=lambda args: _as_written([args.get(key)]),
-        required=required,
-        optional=optional,
-    )
+    return ToolShape(kind, path=key, required=required, optional=optional)
 
 
 _FILE = {"filePath": str}
@@ -47,7 +29,9 @@ _SHAPES: Mapping[str, ToolShape] = {
         "edit", "filePath", _FILE | {"oldString": str, "newString": str}, replaceAll=bool
     ),
     "multiedit": _on_a_path("edit", "filePath", _FILE | {"edits": tuple}),
-    "apply_patch": ToolShape("edit", names_paths=_in_patch, required={"patchText": str}),
+    "apply_patch": ToolShape(
+        "edit", names_paths=paths_in("patchText"), required={"patchText": str}
+    ),
     "glob": _SEARCH,
     "grep": _SEARCH,
     "list": _on_a_path("search", "path", {}, path=str),
