@@ -14,6 +14,8 @@ from leverframe.hosts.payload import optional
 from leverframe.hosts.words import context_of, in_place_of_a_result
 
 _TAKE_CONTEXT = ("SessionStart", "BeforeAgent", "AfterTool")
+# Gemini CLI cuts a result to about this length, but not an error, which could fill the context.
+_HEAD_CHARS, _TAIL_CHARS = 16_000, 48_000
 
 
 def reply_to(arrival: Arrival, ruling: Ruling, agent: Agent) -> bytes:
@@ -58,10 +60,20 @@ def _after_tool(arrival: Arrival, result: ToolResult, context: str) -> dict[str,
     response = optional(arrival.native, "tool_response", FrozenDict())
     if result is arrival.event and not (context and error_of(response)):
         return _with_context("AfterTool", context)
-    text = wrapped_as(response, result.text)
+    text = wrapped_as(response, _bounded(result.text))
     if not error_of(response):
         text = in_place_of_a_result(text, "succeeded" if result.ok else "failed")
     return _denial("\n\n".join(filter(None, (text, context))))
+
+
+def _bounded(text: str) -> str:
+    if len(text) <= _HEAD_CHARS + _TAIL_CHARS:
+        return text
+    # At line ends, so that no mark is cut in two.
+    head, tail = text[:_HEAD_CHARS], text[-_TAIL_CHARS:]
+    head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
+    left_out = len(text) - len(head) - len(tail)
+    return f"{head}\n[Leverframe left out {left_out:,} characters. Ask for less at once.]\n{tail}"
 
 
 def _with_context(name: str, context: str) -> dict[str, Any]:
