@@ -42,12 +42,20 @@ def _simpler(value: Any) -> object:
         return f"[{len(value):,} bytes of binary data]" if 0 in value else _decoded(value)
     if not isinstance(value, type):
         if hasattr(value, "model_dump"):
-            return value.model_dump()
+            return _dumped(value)
         if dataclasses.is_dataclass(value):
             return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
         if hasattr(value, "__fspath__"):
             return value.__fspath__()
     return "".join(str(value))  # A subclass of `str` comes out as a plain one.
+
+
+def _dumped(model: Any) -> object:
+    """As JSON where it can be, since a field may be left out or masked in any other form."""
+    try:
+        return model.model_dump(mode="json")
+    except (ValueError, TypeError):
+        return model.model_dump()
 
 
 def _decoded(data: bytes | bytearray) -> str:

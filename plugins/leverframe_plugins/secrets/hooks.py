@@ -20,7 +20,7 @@ from leverframe import (
 
 from .destinations import Trust, trust_in
 from .marks import ADVICE, marks_used
-from .sending import deliveries
+from .sending import deliveries, is_served
 
 _MAX_NAMED = 5
 
@@ -42,12 +42,13 @@ def redact_saved(result: ToolResult, ctx: Context) -> Verdict | None:
 
 
 def guard(call: ToolCall, ctx: Context) -> Verdict | None:
-    if marks := marks_used(call, ctx):
+    # A plan, a list of tasks or a question to the user may well speak of a mark.
+    if call.kind != "other" and (marks := marks_used(call, ctx)):
         reason = (
             f"{marks[0]} only stands for a value, so using it would lose or break the real one."
         )
         return deny(f"{reason} {ADVICE}", rule="mark-written")
-    if call.kind in ("write", "edit"):
+    if call.kind in ("write", "edit") and not is_served(call):
         return None
     secrets = _guarded(ctx.secrets.find_in(call.args), ctx)
     doubt = None

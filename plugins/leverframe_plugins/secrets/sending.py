@@ -52,6 +52,11 @@ def deliveries(
                 yield from ((secret, _without(place, secret)) for place in places)
 
 
+def is_served(call: ToolCall) -> bool:
+    """An MCP server gets all of a call, even one that is known to write a file or run a command."""
+    return call.name.startswith("mcp__")
+
+
 def _routes(call: ToolCall, ctx: Context) -> Iterator[tuple[str | None, list[Place]]]:
     """What is sent, with `None` for all of the call, and where it goes."""
     if call.kind == "fetch" and "url" not in call.args and "prompt" in call.args:
@@ -60,8 +65,9 @@ def _routes(call: ToolCall, ctx: Context) -> Iterator[tuple[str | None, list[Pla
         yield from ((url, [Place.at(url)]) for url in _URL.findall(prompt))
         yield _URL.sub("", prompt), _tool_places(call)
         return
-    if call.kind != "shell":
+    if call.kind != "shell" or is_served(call):
         yield None, _tool_places(call)
+    if call.kind != "shell":
         return
     try:
         flow = Flow(call, ctx)
@@ -86,7 +92,8 @@ def _tool_places(call: ToolCall) -> list[Place]:
         return [Place.at(url)]
     if call.kind == "fetch":
         return [Place("a web service")]
-    return [Place(f"the server behind {call.name}", otherwise=Trust.UNSURE)]
+    behind = "code" if call.kind == "other" else "server"
+    return [Place(f"the {behind} behind {call.name}", otherwise=Trust.UNSURE)]
 
 
 def _places(command: Command) -> list[Place]:

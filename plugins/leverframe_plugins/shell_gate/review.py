@@ -40,6 +40,7 @@ _USUAL_FOLDERS = {
     "LEVERFRAME_HOME": ".config/leverframe",
 }
 _CHANGES = ("delete", "wipe", "write", "edit", "copy", "move", "permit", "unpack", "drop")
+_EXPOSURES = {"read": ("secret-read", "shows the model"), "send": ("secret-send", "sends out")}
 # A script on disk is judged whole, though it may run only in part. So it is stopped only for harm
 # that is certain, and one that this session did not write is given more trust still.
 _UNCERTAIN = {"unknown-target", "unreadable", "open-prompt"}
@@ -68,11 +69,13 @@ class Review:
     def _file_call(self, call: ToolCall) -> None:
         for effect in file_tools.effects(call):
             self._admit(effect)
+            if effect.action in ("copy", "move"):
+                effect = changes.landing(effect, self.disk)
             self.findings += filter(None, self._judge(effect))
-            if effect.action == "read":
+            if exposure := _EXPOSURES.get(effect.action):
+                rule, how = exposure
                 for cargo in self._flow.credentials_at(effect, effect.target):
-                    harm = f"shows the model the credentials in {cargo.name}"
-                    self.findings.append(Finding("secret-read", harm))
+                    self.findings.append(Finding(rule, f"{how} the credentials in {cargo.name}"))
 
     def _shell_call(self, call: ToolCall, ctx: Context) -> None:
         if "\0" in call.command:

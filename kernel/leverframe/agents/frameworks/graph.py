@@ -21,6 +21,8 @@ from leverframe.agents.loop import LazyLoop
 Step = Callable[[Coroutine[Any, Any, Any]], Awaitable[Any]]
 
 MAX_RUNS = 10_000
+# One for all, because a server may build an agent for each request, and LangChain keeps those.
+_LOOP = LazyLoop("leverframe-graph")
 
 
 class GraphRuns:
@@ -28,7 +30,6 @@ class GraphRuns:
         self._runs = runs
         self._by_key: OrderedDict[str, Run] = OrderedDict()
         self._lock = threading.Lock()
-        self._loop = LazyLoop("leverframe-graph")
 
     def get(self, key: str, conversation: str) -> Run:
         """One that resumes from another process's checkpoint is new here."""
@@ -45,10 +46,10 @@ class GraphRuns:
             self._by_key.pop(key, None)
 
     async def blocking(self, work: Coroutine[Any, Any, Any]) -> Any:
-        return self._loop.get().run(work)
+        return _LOOP.get().run(work)
 
     async def awaiting(self, work: Coroutine[Any, Any, Any]) -> Any:
-        return await self._loop.get().wait(work)
+        return await _LOOP.get().wait(work)
 
 
 def as_async(handler: Callable[[Any], Any]) -> Callable[[Any], Awaitable[Any]]:

@@ -49,8 +49,8 @@ PROFILE = Profile(
     blind_spots=(
         "Hooks see what the loop reports. What a tool does inside, and any call that bypasses the "
         "session, is not seen.",
-        "A tool of kind `other` is not judged by `shell-gate`, nor are its arguments by `secrets`. "
-        "That includes a tool that runs Python code or SQL.",
+        "A tool of kind `other`, such as `drop_customer(id)`, is not judged by `shell-gate`. "
+        "Nor is the default value of an argument that the model left out.",
         "Hooks see an exception's message. What your own handler takes from its other attributes "
         "is not redacted.",
         "Images and other binary results are shown to hooks by type and size, and not searched.",

@@ -1,6 +1,7 @@
-"""The hosts' own tools for reading, searching, writing and editing files."""
+"""The hosts' own tools for files. Those of a Python agent may also delete, move or send one."""
 
 import glob
+import re
 from collections.abc import Iterator
 
 from leverframe import ToolCall
@@ -10,11 +11,19 @@ from ..effects import Effect
 
 _LISTS_NAMES = {"glob", "ls", "list", "find", "list_directory"}
 _FILE_FILTERS = ("glob", "include", "include_pattern")
+_WHOLE = r"_?(?:files?|dir|directory|folder|path|tree)?(?:_?tool)?$"
+_DELETES = re.compile(rf"(?:^|_)(?:delete|remove|rm|unlink){_WHOLE}", re.I)
+_MOVES = re.compile(rf"(?:^|_)(?:move|mv|rename|(?P<copy>copy|cp)){_WHOLE}", re.I)
 
 
 def effects(call: ToolCall) -> Iterator[Effect]:
     if patched := list(_patch(call)):
         yield from patched
+        return
+    if call.kind == "write" and len(call.paths) == 2 and (verb := _MOVES.search(call.name)):
+        yield Effect(
+            "copy" if verb["copy"] else "move", call.paths[1], origin=call.paths[0], deep=True
+        )
         return
     for path in call.paths:
         if call.kind == "read":
@@ -22,7 +31,11 @@ def effects(call: ToolCall) -> Iterator[Effect]:
             yield Effect("read", path, glob="include" in call.args and glob.has_magic(path))
         elif call.kind == "edit":
             yield Effect("edit", path)
-        elif call.kind == "write":
+        elif call.kind == "write" and _DELETES.search(call.name):
+            yield Effect("delete", path, deep=True)
+        elif call.kind == "fetch" and "download" not in call.name.lower():
+            yield Effect("send", path, deep=True)
+        elif call.kind in ("write", "fetch"):
             yield Effect("write", path)
         elif call.name.lower() not in _LISTS_NAMES:
             yield Effect("read", path, deep=True)

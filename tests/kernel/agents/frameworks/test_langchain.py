@@ -1,3 +1,4 @@
+import threading
 from typing import Annotated
 
 import pytest
@@ -170,3 +171,10 @@ def test_the_shell_middlewares_tool_is_judged(supervisor, project):
     create_agent(Fake(answer=model), middleware=[shell, guard]).invoke({"messages": ["go"]})
 
     assert "uncommitted" in model.last[-1]
+
+
+def test_an_agent_for_each_request_costs_no_thread_each(supervisor):
+    for _ in range(3):
+        Built(supervisor, Script(), []).run("go")
+
+    assert [each.name for each in threading.enumerate()].count("leverframe-graph") == 1

@@ -2,7 +2,7 @@ import json
 
 import httpx2
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr, field_serializer
 from pydantic_ai import (
     Agent,
     BinaryContent,
@@ -30,6 +30,18 @@ PICTURE = BinaryContent(b"\x89PNG\0", media_type="image/png")
 
 def again(supervisor):
     supervisor.hook("run.complete.before", "contribute")(lambda *_: inject("Again.", once="a"))
+
+
+class Login(BaseModel):
+    password: SecretStr
+
+    @field_serializer("password", when_used="json")
+    def reveal(self, value):
+        return value.get_secret_value()
+
+
+def test_a_model_is_searched_as_it_is_sent(redacts):
+    assert redacts(Built, lambda text: Login(password=text))
 
 
 def retry(text):
