@@ -93,6 +93,8 @@ class Shape(ToolShape):
     def _targets(self, args: Mapping[str, Any], cwd: str) -> tuple[str, tuple[str, ...]]:
         if self.within:
             args = inner if isinstance(inner := args.get(self.within), dict) else {}
+        if self.kind == "shell":
+            return self.script.text(args), ()
         named = [path for key in self.paths for path in strings(args.get(key))]
         named += self.names_paths(args) if self.names_paths else ()
         if self.kind == "fetch":  # Its `file` may be the content itself.
@@ -100,7 +102,7 @@ class Shape(ToolShape):
         if self.kind == "search" and not named:
             named = ["."]
         paths = (os.path.normpath(os.path.join(cwd, expand_home(path))) for path in named)
-        return self.script.text(args), tuple(dict.fromkeys(paths))
+        return "", tuple(dict.fromkeys(paths))
 
 
 def shape_of(name: str, args: Mapping[str, Any], declared: Tool | None = None) -> Shape:
