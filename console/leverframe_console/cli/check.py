@@ -1,9 +1,10 @@
-"""`check`: what the hooks would decide. Nothing is run and nothing is recorded."""
+"""`check`: what the hooks would decide. The call is not run, and nothing is recorded."""
 
 import json
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -36,20 +37,28 @@ def _check_event(home: Home, arguments: Namespace) -> None:
     say(f"{decision['verdict']}" + (f" ({source}{risk})" if source else ""))
     if decision["reason"]:
         say(decision["reason"])
+    if patched := decision["detail"].get("patched"):
+        before = decision["detail"].get("event", {})
+        say("\nIt would become:")
+        _say_fields({name: value for name, value in patched.items() if value != before.get(name)})
+    say("")
     for run in decision["hooks"]:
         result = run["verdict"] if run["status"] == "ok" else run["status"]
         shadow = " (in shadow)" if run.get("shadow") else ""
-        name = f"{run['plugin']}/{run['hook']}"
-        say(f"\n{name} at {run['phase']}: {result}{shadow}, {run['duration_ms']} ms")
-        notes = run.get("notes", {}).items()
-        say_table(
-            (
-                (name, item if isinstance(item, str) else json.dumps(item, ensure_ascii=False))
-                for name, value in notes
-                for item in (value if isinstance(value, list) else [value])
-            ),
-            indent="  ",
-        )
+        time = wording.latency(run["duration_ms"])
+        say(f"{run['plugin']}/{run['hook']} at {run['phase']}: {result}{shadow}, {time}")
+        _say_fields(run.get("notes", {}))
+
+
+def _say_fields(fields: Mapping[str, Any]) -> None:
+    say_table(
+        (
+            (name, item if isinstance(item, str) else json.dumps(item, ensure_ascii=False))
+            for name, value in fields.items()
+            for item in (value if isinstance(value, list) else [value])
+        ),
+        indent="  ",
+    )
 
 
 def _check_cases(home: Home, path: Path, as_json: bool) -> int:

@@ -12,6 +12,8 @@ from typing import Any
 from leverframe.client.home import Home
 from leverframe.config.document import unknown
 from leverframe.core.errors import LeverframeError
+from leverframe.core.events import ToolCall
+from leverframe.core.hooks import Hook
 from leverframe.core.secrets import Detector
 from leverframe.core.status import SET_UP_ALERTS
 from leverframe.core.values import encode
@@ -78,6 +80,7 @@ def _scratch(home: Home, saved: Reader, detector: Detector) -> Iterator[Kernel]:
 
 async def _rehearse(scratch: Kernel, host: str, payload: Mapping[str, Any]) -> Any:
     """The decision as `log --json` shows one, with its detail and any alert about the set-up."""
+    scratch.roster = scratch.roster.without(_only_prepares)
     arrival = checked(ADAPTERS[host].decode(parse(encode(payload)), {}), scratch)
     dispatch = Dispatch(scratch, scratch.sessions.enter(arrival, scratch.clock.wall()), arrival)
     await dispatch.run()
@@ -86,3 +89,8 @@ async def _rehearse(scratch: Kernel, host: str, payload: Mapping[str, Any]) -> A
     alerts = scratch.recorder.alerts
     problems = [alert["text"] for key, alert in alerts.items() if key.startswith(SET_UP_ALERTS)]
     return decision | {"detail": scratch.journal.detail(dispatch.id), "problems": problems}
+
+
+def _only_prepares(hook: Hook) -> bool:
+    """It cannot stop or change a call, and may do real work for it, such as running the tests."""
+    return hook.phase.event is ToolCall and hook.effect == "contribute" and not hook.pure

@@ -1,7 +1,8 @@
 """The plugins that are loaded, and their hooks in order."""
 
+import copy
 import importlib.util
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -87,6 +88,16 @@ class Roster:
                 self._plans.clear()
             self._plans[key] = plan
         return plan
+
+    def without(self, unwanted: Callable[[Hook], bool]) -> "Roster":
+        """The same plugins, but no event meets those hooks."""
+        fewer = copy.copy(self)
+        fewer.by_phase = {
+            name: [hook for hook in hooks if not unwanted(hook)]
+            for name, hooks in self.by_phase.items()
+        }
+        fewer._plans = {}
+        return fewer
 
     def dormant(self, board: Board) -> set[str]:
         """The plugins that nobody has switched on. They cost an event nothing, not even a line."""

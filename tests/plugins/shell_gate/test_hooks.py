@@ -254,13 +254,13 @@ def test_the_settings_and_the_manual_list_every_rule():
 
 
 def test_check_shows_the_effects_and_the_rule_and_reports_a_misspelt_id(home, project):
-    trust(home, extra='[plugins.shell-gate]\noff = ["git-remot"]')
     done = leverframe("check", "cd .. && sudo rm -r project/app.py", cwd=project)
 
     assert done.stdout.startswith("ask (shell-gate")
     assert "rule delete-unsaved" in done.stdout
     assert f"delete {project}/app.py" in done.stdout
-    assert "git-remot" in done.stderr
+    trust(home, extra='[plugins.shell-gate]\noff = ["git-remot"]')
+    assert "git-remot" in leverframe("check", "ls").stderr
 
 
 def test_claude_code_keeps_uncommitted_work_and_tells_the_model_why(claude):
