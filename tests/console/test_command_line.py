@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import payloads
 from tests.support.bench import until
-from tests.support.plugins import trust, write_plugin
+from tests.support.plugins import toml, trust, write_plugin
 from tests.support.process import LEVERFRAME, leverframe, rows
 
 
@@ -82,7 +82,9 @@ def test_the_console_needs_a_terminal_and_starts_nothing_without_one(home, argum
     assert not home.state.exists()
 
 
-def test_bash_completes_commands_and_their_choices():
+def test_bash_completes_commands_choices_phases_and_paths(tmp_path):
+    (tmp_path / "guard").mkdir()
+    (tmp_path / "guard.zip").touch()
     script = leverframe("completion", "bash").stdout
     script += """
         tab() {
@@ -92,10 +94,14 @@ def test_bash_completes_commands_and_their_choices():
         }
         tab leverframe ackn
         tab leverframe approve 1 --scope al
+        tab leverframe disable --phase tool.f
+        tab leverframe plugin test gua
+        tab leverframe plugin install guard.
+        tab leverframe check --event guard.
     """
-    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
+    done = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True)
 
-    assert done.stdout.split() == ["acknowledge", "always"]
+    assert done.stdout == "acknowledge\nalways\ntool.failure\nguard\nguard.zip\nguard.zip\n"
 
 
 def test_run_passes_on_the_status_without_a_kernel_and_says_when_no_hook_fired(home, user_home):
@@ -116,6 +122,17 @@ def test_odd_input_gets_its_cause_and_no_traceback(home):
     assert "There is no session" in leverframe("log", "--session", "\udcff", status=1).stderr
     (home.state / "port").write_text("")
     assert "holds no port number. Delete it" in leverframe("start", status=1).stderr
+
+
+def test_check_shows_a_rewrite_and_starts_none_of_the_projects_commands(home, project):
+    rule = toml({"name": "a", "command": "rm", "verdict": "modify", "rewrite": "ls {paths}"})
+    gate = toml({"commands": ["touch ran"]})
+    trust(home, extra=f"[[plugins.rules.rule]]\n{rule}[plugins.quality-gate]\n{gate}")
+    for plugin in ("rules", "quality-gate"):
+        leverframe("enable", "--plugin", plugin)
+
+    assert f"  ls {project}/app.py\n" in leverframe("check", "rm app.py", cwd=project).stdout
+    assert not (project / "ran").exists()
 
 
 def test_run_says_which_guards_are_not_in_force(home):

@@ -21,6 +21,9 @@ LOG_FIELDS = {
 }
 _MOMENTS = "a time such as 2h (ago), yesterday, 14:05, 2027-01-31 or 2027-01-31T14:05Z"
 _NO_MOUSE = "leave the mouse to the terminal, for selecting text"
+_SESSION = "a session's id, or the start of it"
+_REQUEST = "as `approvals` lists it"
+_DECISION = "as `log` lists it"
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
@@ -94,8 +97,8 @@ def build() -> argparse.ArgumentParser:
 
     for name, summary in (("enable", "Switch hooks on"), ("disable", "Switch hooks off")):
         sub = command(name, "switches.switch", summary, changes=True)
-        sub.add_argument("--plugin", default="", metavar="P")
-        sub.add_argument("--phase", default="", metavar="X")
+        sub.add_argument("--plugin", default="", metavar="P", help="this plugin's hooks")
+        sub.add_argument("--phase", default="", metavar="PHASE", help="the hooks in this phase")
         sub.add_argument("--hook", default="", metavar="H", help="a hook's name, or PLUGIN/HOOK")
         sub.add_argument("--all", action="store_true", help="every hook")
         sub.add_argument("--session", default="", metavar="S", help="only for this session")
@@ -117,11 +120,11 @@ def build() -> argparse.ArgumentParser:
     sub.add_argument("hook", metavar="HOOK", help="PLUGIN/HOOK, or PLUGIN for all of its hooks")
     command("alerts", "lists.alerts", "List the alerts", lists=True)
     sub = command("acknowledge", "steering.send", "Take an alert down", changes=True)
-    sub.add_argument("key")
+    sub.add_argument("key", metavar="KEY", help="as `alerts` lists it")
 
     command("approvals", "lists.approvals", "List the calls that wait for you", lists=True)
     sub = command("approve", "steering.send", "Allow a waiting call", changes=True)
-    sub.add_argument("id")
+    sub.add_argument("id", metavar="ID", help=_REQUEST)
     sub.add_argument(
         "--scope",
         choices=("once", "session", "always"),
@@ -129,14 +132,15 @@ def build() -> argparse.ArgumentParser:
         help="also allow this rule and target for the session, or always in its repository",
     )
     sub = command("deny", "steering.send", "Refuse a waiting call", changes=True)
-    sub.add_argument("id")
-    sub.add_argument("-m", "--message", default="", help="what to tell the agent")
+    sub.add_argument("id", metavar="ID", help=_REQUEST)
+    sub.add_argument("-m", "--message", default="", metavar="TEXT", help="what to tell the agent")
     sub = command(
         "retry", "steering.retry", "Allow a refused call once, on its retry", changes=True
     )
-    sub.add_argument("id", type=count, help="the decision that refused it")
+    sub.add_argument("id", type=count, metavar="ID", help="the decision that refused it")
     command("grants", "lists.grants", "List the standing permissions", lists=True)
-    command("revoke", "steering.send", "Take a grant back", changes=True).add_argument("id")
+    sub = command("revoke", "steering.send", "Take a grant back", changes=True)
+    sub.add_argument("id", metavar="ID", help="as `grants` lists it")
 
     command("sessions", "lists.sessions", "List the sessions", lists=True)
     for name, summary in (
@@ -145,51 +149,51 @@ def build() -> argparse.ArgumentParser:
         ("say", "Send a session's agent a message"),
     ):
         sub = command(name, "steering.send", summary, changes=True)
-        sub.add_argument("session", help="its id, or the start of it")
+        sub.add_argument("session", metavar="S", help=_SESSION)
         if name == "say":
-            sub.add_argument("text")
+            sub.add_argument("text", metavar="TEXT", help="the agent gets it at its next step")
     sub = command("abort", "steering.abort", "End a session's run", changes=True)
     which = sub.add_mutually_exclusive_group(required=True)
-    which.add_argument("session", nargs="?", help="its id, or the start of it")
+    which.add_argument("session", nargs="?", metavar="S", help=_SESSION)
     which.add_argument("--all", action="store_true", help="every live session")
 
     plugin_parser.add_commands(commands.add_parser("plugin", help="Work with plugins"))
 
     _log_options(command("log", "journal.log", "Print the decisions, oldest first", lists=True))
     sub = command("why", "journal.why", "Explain a decision, or show a whole request", lists=True)
-    sub.add_argument("id", type=count)
+    sub.add_argument("id", type=count, metavar="ID", help="as `log` or `approvals` lists it")
     sub = command("replay", "replay.replay", "Open a past session in the console; it runs nothing")
-    sub.add_argument("session", nargs="?", help="its id, or the start of it; with none, choose one")
+    sub.add_argument("session", nargs="?", metavar="S", help=f"{_SESSION}; with none, choose one")
     sub.add_argument(
-        "--at", default="start", metavar="P", help="14:05, 50%%, a record's id, or end"
+        "--at", default="start", metavar="WHEN", help="14:05, 50%%, a record's id, or end"
     )
     sub.add_argument("--no-mouse", action="store_true", default=argparse.SUPPRESS, help=_NO_MOUSE)
     command("verify", "journal.verify", "Check the journal's hash chain")
 
     sub = command("stats", "stats.stats", "Show whether each hook and rule is helping", lists=True)
-    sub.add_argument("--plugin", default="", metavar="P")
+    sub.add_argument("--plugin", default="", metavar="P", help="only this plugin's hooks")
     sub.add_argument("--hook", default="", metavar="H", help="a hook's name, or PLUGIN/HOOK")
     sub.add_argument("--host", default="", help="only this host's sessions")
     sub.add_argument("--session", default="", metavar="S", help="only this session")
     sub.add_argument("--since", type=moment, default=-math.inf, metavar="WHEN", help=_MOMENTS)
     sub.add_argument("--imported", action="store_true", help="imported sessions, not live ones")
     sub = command("mark", "marks.mark", "Mark a decision as a false alarm or a miss", changes=True)
-    sub.add_argument("decision", type=count, metavar="ID")
+    sub.add_argument("decision", type=count, metavar="ID", help=_DECISION)
     sub.add_argument("mark", choices=("false-alarm", "miss"))
     blamed = "who was wrong, or should have caught it; also PLUGIN/HOOK"
     sub.add_argument("--plugin", default="", metavar="P", help=blamed)
     sub.add_argument("-m", "--note", default="", metavar="TEXT", help="why")
     sub = command("unmark", "marks.unmark", "Take a decision's mark off", changes=True)
-    sub.add_argument("decision", type=count, metavar="ID")
+    sub.add_argument("decision", type=count, metavar="ID", help=_DECISION)
     sub = command("marks", "marks.marks", "List the marked decisions", lists=True)
     sub.add_argument("--export", action="store_true", help="print them as test cases")
 
     sub = command("whatif", "whatif.whatif", "Rerun past events on another set-up", lists=True)
-    for flag, dest, summary in (
-        ("--with", "added", "switch this on, as it is today; or try a folder, confined"),
-        ("--without", "removed", "leave this out"),
+    for flag, dest, name, summary in (
+        ("--with", "added", "SOURCE", "switch on a plugin by name, or try a folder, confined"),
+        ("--without", "removed", "P", "leave this plugin out"),
     ):
-        sub.add_argument(flag, dest=dest, action="append", default=[], metavar="P", help=summary)
+        sub.add_argument(flag, dest=dest, action="append", default=[], metavar=name, help=summary)
     sub.add_argument("--config", metavar="FILE", help="use these settings")
     sub.add_argument("--session", default="", metavar="S", help="only this session's events")
     sub.add_argument("--since", type=moment, default=-math.inf, metavar="WHEN", help=_MOMENTS)
@@ -198,7 +202,9 @@ def build() -> argparse.ArgumentParser:
     summary = "Read past sessions, and show what would have been caught"
     sub = command("import", "importing.import_sessions", summary, lists=True, changes=True)
     sub.add_argument("host", choices=("claude",))
-    sub.add_argument("path", nargs="?", help="a transcript or a folder; by default, all projects")
+    sub.add_argument(
+        "path", nargs="?", metavar="PATH", help="a transcript or a folder; by default, all projects"
+    )
 
     sub = command("completion", "completion.script", "Print a shell's completion script")
     sub.add_argument("shell", choices=("bash", "zsh", "fish"))
@@ -209,8 +215,10 @@ def _log_options(sub: argparse.ArgumentParser) -> None:
     repeated: dict[str, Any] = {"action": "append", "default": []}
     sub.add_argument("--session", default="", metavar="S", help="only this session's")
     for field, summary in LOG_FIELDS.items():
-        sub.add_argument(f"--{field}", metavar=field[0].upper(), help=summary, **repeated)
-    sub.add_argument("--text", metavar="T", help="in the subject, reason or rule", **repeated)
+        sub.add_argument(f"--{field}", metavar=field.upper(), help=summary, **repeated)
+    sub.add_argument(
+        "--text", metavar="T", help="in the subject, reason, rule or plugin", **repeated
+    )
     sub.add_argument("--filter", metavar="F", help="as in the console: verdict:deny", **repeated)
     sub.add_argument("--since", type=moment, default=-math.inf, metavar="WHEN", help=_MOMENTS)
     sub.add_argument("--until", type=moment, default=math.inf, metavar="WHEN", help="likewise")

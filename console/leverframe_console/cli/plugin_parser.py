@@ -3,6 +3,7 @@
 import argparse
 
 _SOURCE = "a folder, archive, git URL or Claude Code settings file; SOURCE#NAME picks from inside"
+_FOLDER = "the plugin's; by default, this one"
 
 
 def add_commands(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +49,16 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     sub = command("new", "authoring.new", "Start a plugin, with a test", changes=True)
     sub.add_argument("folder", metavar="NAME", help="a new folder; its name is the plugin's")
     sub = command("test", "authoring.test", "Run a plugin, confined, on sample events", lists=True)
-    sub.add_argument("folder", nargs="?", default=".")
+    sub.add_argument("folder", nargs="?", default=".", metavar="FOLDER", help=_FOLDER)
     sub.add_argument("--cases", metavar="FILE", help="also those from `leverframe marks --export`")
     sub = command("sign", "authoring.sign", "Sign a plugin with an SSH key", changes=True)
-    sub.add_argument("folder", nargs="?", default=".")
-    sub.add_argument("--key", required=True, help="a private key, or a public one of your agent's")
+    sub.add_argument("folder", nargs="?", default=".", metavar="FOLDER", help=_FOLDER)
+    sub.add_argument(
+        "--key",
+        required=True,
+        metavar="FILE",
+        help="a private key, or a public one of your agent's",
+    )
 
 
 def _source(parser: argparse.ArgumentParser) -> None:
@@ -84,4 +90,6 @@ def _mode(parser: argparse.ArgumentParser) -> None:
         ("off", "do not run"),
     ):
         modes.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=summary)
-    parser.add_argument("--digest", default="", help="go ahead only if the files have this digest")
+    parser.add_argument(
+        "--digest", default="", metavar="SHA", help="go ahead only if the files have this digest"
+    )
