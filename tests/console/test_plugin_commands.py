@@ -146,6 +146,20 @@ def test_conformance_names_each_kind_of_fault(user_home):
     }
 
 
+def test_the_steps_that_new_prints_work_with_no_python_on_the_path():
+    _, unit_tests, conformance, _ = command("plugin", "new", "my-guard").splitlines()
+
+    subprocess.run(shlex.split(unit_tests), env={"PATH": ""}, check=True)
+    command(*shlex.split(conformance)[1:])
+
+
+def test_a_refusal_follows_the_review_in_one_pipe(user_home):
+    argv = [LEVERFRAME, "plugin", "install", gate(user_home / "guard")]
+    done = subprocess.run(argv, input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+
+    assert done.stdout.endswith(b"Add --yes to go ahead.\n")
+
+
 def test_new_overwrites_nothing(user_home):
     folder = gate(user_home / "guard")
 

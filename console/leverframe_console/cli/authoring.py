@@ -2,6 +2,7 @@
 
 import os.path
 import shlex
+import sys
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
@@ -18,6 +19,8 @@ def new(_: Home, arguments: Namespace) -> None:
     made = scaffold(Path(arguments.folder).absolute())
     folder = shlex.quote(arguments.folder)
     say(f"Made {', '.join(path.name for path in made)} in {arguments.folder}. Next:")
+    # After pipx, the `python` on the PATH cannot import Leverframe.
+    say(f"  {shlex.quote(sys.executable)} -m unittest discover {folder}")
     say(f"  leverframe plugin test {folder}\n  leverframe plugin install --dev {folder}")
 
 

@@ -1,5 +1,6 @@
 """Everything that the command line prints, with untrusted text made harmless."""
 
+import contextlib
 import json
 import sys
 import unicodedata
@@ -16,6 +17,9 @@ def say(text: str, stream: TextIO | None = None) -> None:
 
 
 def complain(text: str) -> None:
+    # Where both streams go to one pipe, it must follow what it is about.
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
     say(f"leverframe: {text}", sys.stderr)
 
 

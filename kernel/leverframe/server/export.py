@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import importlib.util
 import json
+import shlex
 import sys
 
 from leverframe.config.settings import OtelSettings
@@ -17,7 +18,8 @@ _KEY = "otel"
 _RESTART_AFTER_S = 10
 _NOT_INSTALLED = (
     "[otel] names an endpoint, but the OpenTelemetry SDK is not installed. "
-    "Install `leverframe[otel]`, and run `leverframe stop`."
+    f"Run `{shlex.quote(sys.executable)} -m pip install 'leverframe[otel]'`, "
+    "and then `leverframe stop`."
 )
 
 
