@@ -134,7 +134,7 @@ def _in_silence(route: _Route, scene: Scene, call: ToolCall) -> list[float] | No
                 times.append(now())
         silent = times[-1] - times[0] < route.limit_s
         return times if silent else None
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit):  # Signal handlers raise these on this thread.
         raise
     except BaseException:  # noqa: BLE001 - the usual way records it
         return None

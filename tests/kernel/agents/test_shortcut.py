@@ -1,5 +1,6 @@
 import asyncio
 import random
+import signal
 import subprocess
 import sys
 import threading
@@ -82,7 +83,7 @@ def test_it_decides_and_records_as_the_usual_way_does(monkeypatch, user_home):
     [
         (lambda ctx: deny("No."), "No."),
         (lambda ctx: 1 / 0, "ZeroDivisionError"),
-        (lambda ctx: exit(0), "SystemExit"),
+        (lambda ctx: next(iter(())), "StopIteration"),
         (lambda ctx: "fine", "not a verdict"),
         (lambda ctx: ctx.artifact("slow work") and None, ""),
     ],
@@ -101,6 +102,16 @@ def test_any_word_from_a_hook_undoes_the_try(bare, then, said):
     assert (said in refusal, bool(refusal)) == (True, bool(said))
     assert len(counts) > 1
     assert set(counts) == {(1, 1)}
+
+
+def test_a_signal_handler_can_end_the_program_during_a_hook(bare):
+    pure(bare)(lambda call, ctx: signal.raise_signal(signal.SIGUSR1))
+    usual = signal.signal(signal.SIGUSR1, lambda *_: sys.exit(15))
+    try:
+        with pytest.raises(SystemExit, match="15"), bare.session() as session:
+            session.before_tool(LOOK)
+    finally:
+        signal.signal(signal.SIGUSR1, usual)
 
 
 def test_an_overrun_fails_the_hook(bare):
