@@ -84,16 +84,23 @@ class HookFile:
     def add(
         self, home: Home, handlers: Mapping[str, Handler], also: Callable[[str], str] = str
     ) -> None:
-        """Put these in place of our entries. `also` makes any further change to the text."""
+        """Put these in place of our entries. `also` makes any further change to the text.
+
+        No entry moves, since Codex trusts the user's own hooks by their places.
+        """
         original, receipts = self.read(), self.receipts(home)
         if str(self.path) not in receipts or not self.handlers():
             receipts[str(self.path)] = self._receipt(original)
         receipt = receipts[str(self.path)]
-        text = _EMPTY if _is_blank(original) else self._without_ours(original, receipt)
+        text = _EMPTY if _is_blank(original) else self._without_ours(original, receipt, handlers)
         if "hooks" not in self._parsed(text):
             text = jsontext.append(text, [], {}, "hooks")
+        places = {name: (group, at) for name, group, at, _ in _ours(self._parsed(text))}
         for name, handler in handlers.items():
-            if name in self._parsed(text)["hooks"]:
+            if name in places:
+                group, at = places[name]
+                text = jsontext.replace(text, ["hooks", name, group, "hooks", at], handler)
+            elif name in self._parsed(text)["hooks"]:
                 text = jsontext.append(text, ["hooks", name], {"hooks": [handler]})
             else:
                 text = jsontext.append(text, ["hooks"], [{"hooks": [handler]}], name)
@@ -141,9 +148,9 @@ class HookFile:
             empty=empty,
         )
 
-    def _without_ours(self, text: str, receipt: Receipt) -> str:
-        """Remove each of our entries with whatever held nothing else."""
-        while found := next(_ours(settings := self._parsed(text)), None):
+    def _without_ours(self, text: str, receipt: Receipt, but: Collection[str] = ()) -> str:
+        """Remove our entries with whatever held nothing else, `but` one for each such event."""
+        while found := next(_surplus(settings := self._parsed(text), set(but)), None):
             name, group, index, _ = found
             hooks = settings["hooks"]
             place: list[str | int] = ["hooks", name, group, "hooks", index]
@@ -169,6 +176,13 @@ class HookFile:
 
 def _is_blank(text: str) -> bool:
     return not text.removeprefix("\ufeff").strip()
+
+
+def _surplus(settings: Any, wanted: set[str]) -> Iterator[tuple[str, int, int, Handler]]:
+    for entry in _ours(settings):
+        if entry[0] not in wanted:
+            yield entry
+        wanted.discard(entry[0])
 
 
 def _ours(settings: Any) -> Iterator[tuple[str, int, int, Handler]]:

@@ -42,7 +42,7 @@ def append(text: str, container: Place, value: object, key: str | None = None) -
     """Add a last item to the array, or with a `key` to the object, at `container`."""
     bare = without_comments(text)
     items, closing = _items(bare, _find(bare, container))
-    indent = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
+    indent = _indent(text)
     outer = _newline(text) + indent * len(container)
     entry = json.dumps(value, indent=indent, ensure_ascii=False)
     if key is not None:
@@ -51,6 +51,15 @@ def append(text: str, container: Place, value: object, key: str | None = None) -
     if items:
         return f"{text[: items[-1].end]},{entry}{text[items[-1].end :]}"
     return text[:closing] + entry + outer + text[closing:]
+
+
+def replace(text: str, place: Place, value: object) -> str:
+    bare, indent = without_comments(text), _indent(text)
+    item = _item(_items(bare, _find(bare, place[:-1]))[0], place[-1])
+    entry = json.dumps(value, indent=indent, ensure_ascii=False)
+    entry = entry.replace("\n", _newline(text) + indent * len(place))
+    start, end = item.value_start, item.end
+    return text[:start] + _comments(text, start, end) + entry + text[end:]
 
 
 def remove(text: str, place: Place) -> str:
@@ -63,15 +72,22 @@ def remove(text: str, place: Place) -> str:
         start, end = item.start, items[1].start
     else:
         start, end = len(re.sub(_LINE_BREAK + r"\Z", "", text[: item.start])), closing
-    comments = filter(None, _STRING_OR_COMMENT.findall(text[start:end]))
-    newline = _newline(text)
-    return text[:start] + "".join(f"{newline}{each}{newline}" for each in comments) + text[end:]
+    return text[:start] + _comments(text, start, end) + text[end:]
 
 
 def rename(text: str, place: Place, key: str) -> str:
     """Give the member at `place` another name."""
     start = _item(_items(text, _find(text, place[:-1]))[0], place[-1]).start
     return text[:start] + json.dumps(key) + text[_DECODER.raw_decode(text, start)[1] :]
+
+
+def _comments(text: str, start: int, end: int) -> str:
+    comments, newline = filter(None, _STRING_OR_COMMENT.findall(text[start:end])), _newline(text)
+    return "".join(f"{newline}{each}{newline}" for each in comments)
+
+
+def _indent(text: str) -> str:
+    return found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
 
 
 def _newline(text: str) -> str:

@@ -60,6 +60,20 @@ def test_connect_keeps_the_rest_can_be_repeated_and_is_undone_exactly(host, home
     assert file.read_bytes() == text.encode()
 
 
+def test_entries_that_are_out_of_date_are_replaced_where_they_stand(host, home):
+    connect(host, home)
+    settings, file = host.hook_file().settings(), host.hook_file().path
+    settings["hooks"]["SessionStart"].append(THEIRS)
+    current = json.dumps(settings, indent=2)
+    settings["hooks"]["SessionStart"][0]["hooks"][0]["timeout"] = 1
+    settings["hooks"]["SessionEnd"] *= 2
+    settings["hooks"]["Retired"] = settings["hooks"]["SessionEnd"]
+    file.write_text(json.dumps(settings, indent=2))
+    connect(host, home)
+
+    assert file.read_text() == current
+
+
 @pytest.mark.parametrize("text", COMMENTED)
 def test_gemini_keeps_comments(home, text):
     gemini = CONNECTORS["gemini"]
