@@ -96,6 +96,14 @@ async def test_paths_are_read_from_the_folder_that_a_command_runs_in(hosts):
     assert await hosts.ruling("shell", "rm ledger.csv", "../Documents") != PASSES
 
 
+@pytest.mark.parametrize("tool", ["spawn_agent", "collaborationspawn_agent"])
+def test_codex_delegates_by_one_name_on_every_model(tool):
+    payload = json.loads(DIALECTS["codex"]("s1", "/work").call(tool, {"command": "Go."}))
+    call = ADAPTERS["codex"].decode(payload, {}).event
+
+    assert (call.name, call.kind) == ("spawn_agent", "agent")
+
+
 async def test_searches(hosts):
     assert await hosts.ruling("search", "TIMEOUT", "src") == PASSES
     assert await hosts.ruling("search", ".", "../.aws") == ("ask", "secret-read")

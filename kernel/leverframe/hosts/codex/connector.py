@@ -1,6 +1,5 @@
 """Codex, as the command line sees it."""
 
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,6 +9,7 @@ from leverframe.client.home import Home
 from leverframe.core.errors import LeverframeError
 from leverframe.hosts.codex import trust
 from leverframe.hosts.codex.events import EVENTS, PROFILE
+from leverframe.hosts.codex.options import folder_in, setting, settings_in
 from leverframe.hosts.connecting import CommandConnector
 from leverframe.hosts.connector import Finding
 from leverframe.hosts.handlers import WAITING, Handler, strict_command
@@ -25,7 +25,6 @@ _GONE = (
     "~/.codex/hooks.json."
 )
 _BYPASS = "--dangerously-bypass-hook-trust"
-_SETTING_OPTIONS = ("-c", "--config", "--enable", "--disable")
 _ELSEWHERE = ("--remote", "--cloud", "--ignore-user-config")
 
 
@@ -83,9 +82,10 @@ class CodexConnector(CommandConnector):
                 raise LeverframeError(
                     f"With {name}, Codex may run none of its hooks. Leave it out."
                 )
-        settings, bypassed = list(_settings_in(options)), _BYPASS in options
+        bypassed = _BYPASS in options
         added = [] if self.is_connected() else list(self._as_options(home))
-        review = trust.review(EVENTS, [*added, *settings], bypassed)
+        settings = [*added, *settings_in(options, self.hook_file().path.parent)]
+        review = trust.review(EVENTS, settings, bypassed, folder_in(options))
         if not (added and bypassed):
             advice = f"Where every hook is vetted, as in CI, you can pass {_BYPASS} instead."
             self.require_supervision(home, [review], advice)
@@ -96,16 +96,4 @@ class CodexConnector(CommandConnector):
 
     def _as_options(self, home: Home) -> Iterator[str]:
         for name, handler in self.handlers(home).items():
-            fields = (
-                f"{key}={json.dumps(each, ensure_ascii=False)}" for key, each in handler.items()
-            )
-            yield from ("-c", f"hooks.{name}=[{{hooks=[{{{','.join(fields)}}}]}}]")
-
-
-def _settings_in(options: list[str]) -> Iterator[str]:
-    words = iter(options)
-    for word in words:
-        if word in _SETTING_OPTIONS:
-            yield from (word, next(words, ""))
-        elif word.partition("=")[0] in _SETTING_OPTIONS or word.startswith("-c"):
-            yield word
+            yield from setting(f"hooks.{name}", [{"hooks": [handler]}])

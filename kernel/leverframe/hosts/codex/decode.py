@@ -11,7 +11,7 @@ from leverframe.core.usage import Tally, band_of
 from leverframe.core.values import FrozenDict, strings
 from leverframe.hosts.codex.events import BATCH, COMPACTED, COMPACTING_BY_HAND, EVENTS, FAILED
 from leverframe.hosts.codex.rollout import Rollout, presence
-from leverframe.hosts.codex.tools import media_of, shape_of, text_of
+from leverframe.hosts.codex.tools import media_of, name_of, shape_of, text_of
 from leverframe.hosts.payload import (
     MACHINE_PROMPT,
     count,
@@ -118,7 +118,7 @@ def _event(name: str, row: HostEvent, payload: Mapping[str, Any], agent: Agent) 
 
 
 def _call(payload: Mapping[str, Any], **fields: Any) -> events.ToolCall:
-    name, args = optional(payload, "tool_name", ""), optional(payload, "tool_input", FrozenDict())
+    name, args = name_of(payload), optional(payload, "tool_input", FrozenDict())
     id, cwd = optional(payload, "tool_use_id", ""), optional(payload, "cwd", "/")
     return shape_of(name).call(name, args, cwd, id=id, **fields)
 

@@ -46,13 +46,17 @@ PROFILE = Profile(
     limits={"redact": "by blocking the result", "abort": "every later call is denied"},
     blind_spots=(
         "Codex silently skips hooks that you have not trusted or have switched off, and all hooks "
-        "under `--disable hooks`. `doctor` and `run` ask Codex which it would run.",
+        "under `--disable hooks`, or if a profile or a trusted project's settings say the same. "
+        "`doctor` and `run` ask Codex which it would run.",
+        "Your other hooks can rewrite a call after it was judged, which raises an alert once the "
+        "result arrives.",
         "Text typed into a program that is already running (`write_stdin`) raises no event. "
         "`shell-gate` asks before a bare shell or interpreter starts, but not before other "
         "programs with a prompt, such as `psql` or `ssh`. To allow one allows whatever is typed.",
         "Some output reaches the model with no event, so it cannot be redacted: what a command "
         "prints before Codex stops waiting for it, an MCP tool's error, and the middle of a very "
-        "long output that a script reads. A secret in any of them raises an alert.",
+        "long output that a script reads. A secret in any of them raises an alert, unless `--ephemeral` leaves no "
+        "transcript to find it in.",
         "A script is ended by a denial, and by a result that had to be redacted. The model is told "
         "why, and gets the redacted result.",
         "Of a changed result, Codex shows the model about 10 kB, and names a file with the whole.",

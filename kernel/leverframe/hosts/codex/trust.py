@@ -18,10 +18,12 @@ PATIENCE_S = 30
 _SUBJECT = "Codex's trust"
 
 
-def review(events: Collection[str], options: Sequence[str] = (), bypassed: bool = False) -> Finding:
+def review(
+    events: Collection[str], options: Sequence[str] = (), bypassed: bool = False, folder: str = ""
+) -> Finding:
     """`options` change Codex's settings. `bypassed`: the user has it run unreviewed hooks."""
     try:
-        listing = list_hooks(Path.cwd(), options)
+        listing = list_hooks(Path(os.path.abspath(folder)), options)
     except (LeverframeError, OSError) as error:
         return Finding("fail", _SUBJECT, f"Cannot tell whether Codex runs the hooks: {error}")
     ours = [

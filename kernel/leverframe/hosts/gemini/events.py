@@ -44,9 +44,12 @@ PROFILE = Profile(
         "Gemini CLI runs no hooks in a folder that you have not trusted, under "
         "`hooksConfig.enabled: false`, or with `leverframe` in `hooksConfig.disabled`. `doctor` "
         "finds the settings, and a folder that is marked as untrusted.",
+        "Your other hooks can rewrite a call after it was judged, which raises an alert once the "
+        "result arrives.",
         "A file named with `@file` and a command typed after `!` raise no tool event.",
         "Its own helper requests (routing, compaction, web search and fetch, summaries of tool "
-        "output) raise no event, and their tokens are not counted.",
+        "output) raise no event, and their tokens are not counted. If you set "
+        "`tools.disableLLMCorrection` to false, one sends the file of a failed edit unredacted.",
         "Events do not say which agent they come from. That is worked out from the model request "
         "before them, so subagents that run side by side can be taken for each other.",
         "When the file that `replace` names does not exist, Gemini CLI edits the workspace's only "

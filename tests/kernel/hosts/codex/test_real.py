@@ -39,6 +39,17 @@ def test_hooks_count_only_once_the_user_has_trusted_them(codex):
     assert (played.status, "warning" in played.errors, "Failed" in played.errors) == (0, 0, 0)
     assert "no hook of ours" in codex.play(run=True, flags=("--disable", "hooks")).errors
 
+    (other := codex.project / "other").mkdir()
+    (other / ".codex").mkdir()
+    codex.configure(f'[projects."{codex.project}"]\ntrust_level = "trusted"')
+    for file in (other / ".codex/config.toml", codex.config.with_name("off.config.toml")):
+        file.write_text("[features]\nhooks = false\n")
+    key = json.dumps(f"{codex.config.with_name('hooks.json')}:pre_tool_use:0:0")
+    codex.config.with_name("lax.config.toml").write_text(f"hooks.state.{key}.enabled = false")
+    assert "no hook of ours" in codex.play(run=True, flags=("-C", "other")).errors
+    assert "no hook of ours" in codex.play(run=True, flags=("--profile=off",)).errors
+    assert "Codex skips 1 of" in codex.play(run=True, flags=("-plax",)).errors
+
 
 @pytest.mark.parametrize("flags", [(), ("-c", "model_verbosity=low")], ids=["alone", "with -c"])
 def test_run_needs_no_settings_where_the_user_bypasses_trust(codex, policy, flags):
