@@ -55,8 +55,8 @@ PROFILE = Profile(
         "programs with a prompt, such as `psql` or `ssh`. To allow one allows whatever is typed.",
         "Some output reaches the model with no event, so it cannot be redacted: what a command "
         "prints before Codex stops waiting for it, an MCP tool's error, and the middle of a very "
-        "long output that a script reads. A secret in any of them raises an alert, unless `--ephemeral` leaves no "
-        "transcript to find it in.",
+        "long output that a script reads. A secret in any of them raises an alert, unless "
+        "`--ephemeral` leaves no transcript to find it in.",
         "A script is ended by a denial, and by a result that had to be redacted. The model is told "
         "why, and gets the redacted result.",
         "Of a changed result, Codex shows the model about 10 kB, and names a file with the whole.",
