@@ -11,7 +11,7 @@ from leverframe.core.values import encode
 from leverframe.core.verdicts import SEVERITY, Act, Verdict
 
 Effect = Literal["observe", "contribute", "transform", "gate"]
-Tier = Literal["bundled", "admin", "user", "project"]
+Tier = Literal["bundled", "user"]
 
 MAX_NOTES_BYTES = 64 << 10
 EFFECT_ACTS: Mapping[Effect, frozenset[Act]] = {
