@@ -29,3 +29,10 @@ def test_the_documented_settings_are_the_defaults():
     example = re.search(r"```toml\n(.*?)```", (DOCS / "settings.md").read_text(), re.DOTALL)[1]
 
     assert Document(DOCS, example).parse(Settings) == Settings()
+
+
+@pytest.mark.parametrize("name", ["console.md", "journal.md"])
+def test_an_example_of_settings_can_be_pasted(name):
+    (example,) = re.findall(r"```toml\n(.*?)```", (DOCS / name).read_text(), re.DOTALL)
+
+    assert Document(DOCS, example).parse(Settings) != Settings()
