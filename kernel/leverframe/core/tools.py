@@ -21,7 +21,8 @@ def _absolute(path: str, cwd: str) -> str:
 
 def _readings(path: str) -> tuple[str, ...]:
     """To some hosts `~` is a folder's name, so `~/..` leads back into the project."""
-    return (path, f"./{path}") if path.startswith("~/") and ".." in path.split("/") else (path,)
+    climbs_out = path.startswith("~/") and os.path.normpath(path).partition("/")[0] != "~"
+    return (path, f"./{path}") if climbs_out else (path,)
 
 
 def _json_type(value: object) -> type:
