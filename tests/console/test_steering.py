@@ -30,6 +30,17 @@ async def test_a_message_reaches_the_selected_agent_only(served):
         assert (await served.bash(session="s2")).context == "[Leverframe: operator] use uv"
 
 
+async def test_a_new_session_shows_above_those_that_are_over(served):
+    for session in ("s1", "old2", "old3", "old4", "old5", "old6", "old7"):
+        await served.event("SessionEnd", session=session)
+    async with console(served.home) as operator:
+        await served.bash(session="fresh")
+        panel = operator.board.panels["sessions"]
+        await until(lambda: panel.rows and panel.rows[0]["id"] == "fresh")
+
+        await operator.sees("▶ running")
+
+
 async def test_aborting_asks_first_for_one_session_and_for_all(served):
     await served.bash(session="s2")
     async with console(served.home) as operator:

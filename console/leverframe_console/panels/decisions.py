@@ -49,7 +49,7 @@ class Decisions(Panel[Any]):
             self.rows = self.listed()
             self.place_cursor(len(self.rows))
         else:
-            super().update()
+            self.show(self.listed())
         self._look_ahead()
 
     def move(self, steps: int) -> None:

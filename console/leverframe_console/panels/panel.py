@@ -39,4 +39,8 @@ class Panel(Table[Row]):
         return self.position
 
     def update(self) -> None:
+        """What matters most is listed first, so a panel that was left at its top stays there."""
+        left_at_top = not self.cursor and self.screen.focused is not self
         self.show(self.listed())
+        if left_at_top and self.cursor:
+            self.place_cursor(0)
