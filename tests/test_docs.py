@@ -4,6 +4,7 @@ import pytest
 
 from leverframe.config.document import Document
 from leverframe.config.settings import Settings
+from leverframe_console.cli.parser import build
 from tests.reference import DOCS, regenerated
 
 PAGES = sorted([*DOCS.rglob("*.md"), *DOCS.parent.glob("*.md")])
@@ -36,3 +37,20 @@ def test_an_example_of_settings_can_be_pasted(name):
     (example,) = re.findall(r"```toml\n(.*?)```", (DOCS / name).read_text(), re.DOTALL)
 
     assert Document(DOCS, example).parse(Settings) != Settings()
+
+
+def words_of(parser):
+    for action in parser._actions:
+        if isinstance(action.choices, dict):
+            yield from ({name} for name in action.choices)
+            for command in action.choices.values():
+                yield from words_of(command)
+        elif action.option_strings:
+            yield set(action.option_strings)
+
+
+def test_every_command_and_option_is_in_the_manual():
+    code = " ".join(re.findall(r"`[^`\n]+`", " ".join(page.read_text() for page in PAGES)))
+    named = set(re.findall(r"[\w-]+", code))
+
+    assert [spellings for spellings in words_of(build()) if not spellings & named] == []
