@@ -60,29 +60,26 @@ def command(home: Home, host: str, name: str, event: HostEvent, hints: str, gone
 
 
 def strict_command(
-    home: Home, host: str, name: str, event: HostEvent, hints: str, gone: str, first: str = ""
+    home: Home, host: str, name: str, event: HostEvent, hints: str, gone: str
 ) -> str:
     """For a host that obeys nothing but the exit status when a hook fails.
 
     However the client ends, a missed answer exits with 2 where that must block, and with 1
-    elsewhere: on the event that ends a turn, 2 would force another one for ever. The
-    command `first` may end the entry before the client starts.
+    elsewhere: on the event that ends a turn, 2 would force another one for ever.
     """
-    *setting, launch = _steps(home, host, name, event, hints, gone)
-    setting[1:1] = filter(None, [first])
+    setting, launch = _steps(home, host, name, event, hints, gone)
     said = _RAN if event.phase == "tool.execute.after" else "Leverframe gave no answer."
     status = 2 if event.missed == "blocks" else 1
-    return "; ".join([*setting, f"({launch}) || {{ echo '{said}' >&2; exit {status}; }}"])
+    return f"{setting}; ({launch}) || {{ echo '{said}' >&2; exit {status}; }}"
 
 
 def _steps(
     home: Home, host: str, name: str, event: HostEvent, hints: str, gone: str
-) -> tuple[str, str, str]:
+) -> tuple[str, str]:
     """The launcher replaces the shell with the client, so the rest runs only if it is gone."""
     mode = "start" if event.starts_kernel else "attach"
     return (
-        f"leverframe={shlex.quote(str(home.launcher))}",
-        f"set -- {host} {name} {mode} {hints}",
+        f"leverframe={shlex.quote(str(home.launcher))}; set -- {host} {name} {mode} {hints}",
         f"""[ -r "$leverframe" ] && . "$leverframe"; echo '{gone}' >&2; exit 2""",
     )
 

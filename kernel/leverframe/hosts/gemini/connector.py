@@ -40,8 +40,7 @@ class GeminiConnector(CommandConnector):
         entries = {}
         for name, event in EVENTS.items():
             hints = f"{_HINTS} {_PRESENCE}" if name == "BeforeAgent" else _HINTS
-            first = _gather_chunks(home) if name == "AfterModel" else ""
-            command = strict_command(home, self.name, name, event, hints, _GONE, first)
+            command = strict_command(home, self.name, name, event, hints, _GONE)
             entries[name] = {
                 "name": NAME,
                 "type": "command",
@@ -65,8 +64,3 @@ class GeminiConnector(CommandConnector):
         advice = "Gemini CLI has no way to take hooks for one session."
         self.require_supervision(home, self.activity(), advice)
         return [program, *arguments]
-
-
-def _gather_chunks(home: Home) -> str:
-    install, state = (shlex.quote(str(path)) for path in (home.install, home.state))
-    return f'. "$(<{install})/hosts/gemini/chunks.bash" {state}'

@@ -15,8 +15,6 @@ class Agent(Turn):
     requests: int = 0
     answer: list[str] | None = None
     """The chunks of the response that is awaited, if one is."""
-    asked_at: str = ""
-    """The timestamp of that request."""
     model: str = ""
     """Which model that request went to."""
     used: Mapping[str, Any] = field(default_factory=dict)

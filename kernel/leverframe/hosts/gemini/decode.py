@@ -31,7 +31,7 @@ _MAPPED = frozenset(
     {
         *("session_id", "transcript_path", "cwd", "hook_event_name", "timestamp", "mcp_context"),
         *("tool_name", "tool_input", "tool_response", "prompt", "prompt_response"),
-        *("llm_request", "llm_response", "earlier"),
+        *("llm_request", "llm_response"),
     }
 )
 # Without a terminal, context from SessionStart is put in front of the prompt.

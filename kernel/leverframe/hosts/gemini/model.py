@@ -39,20 +39,17 @@ def as_request(arrival: Arrival, conversation: Conversation) -> Arrival:
     if delegation and not agent.requests:
         past.append((DELEGATED, events.Start(source=str(delegation.call.args.get("agent_name")))))
     agent.requests += 1
-    agent.asked_at = optional(arrival.native, "timestamp", "")
     return replace(arrival, implied=tuple(implied_by(arrival, *each) for each in past))
 
 
 def as_response(arrival: Arrival, conversation: Conversation) -> Arrival:
-    """The last streamed chunk says why the model has finished."""
+    """One arrives for each streamed chunk, and the last says why the model has finished."""
     delegation = conversation.delegation(_message(request_in(arrival.native), 0))
     conversation.speaker = delegation.call.id if delegation else MAIN
     agent = conversation.agent(conversation.speaker)
-    chunks = list(agent.answer or ())
-    for payload in (*_earlier(arrival.native, agent), arrival.native):
-        response = optional(payload, "llm_response", FrozenDict())
-        agent.used = optional(response, "usageMetadata", FrozenDict()) or agent.used
-        chunks.append(optional(response, "text", ""))
+    response = optional(arrival.native, "llm_response", FrozenDict())
+    agent.used = optional(response, "usageMetadata", FrozenDict()) or agent.used
+    chunks = [*(agent.answer or ()), optional(response, "text", "")]
     match response.get("candidates"):
         case [{"finishReason": str(reason)}, *_]:
             agent.answer = None
@@ -78,13 +75,6 @@ def unanswered(agent: Agent) -> Iterator[tuple[HostEvent, events.Event]]:
     if agent.answer is not None:
         agent.answer = None
         yield UNANSWERED, events.ModelResponse(error="The request got no complete answer.")
-
-
-def _earlier(payload: Mapping[str, Any], agent: Agent) -> Iterator[Mapping[str, Any]]:
-    """The chunks that `chunks.bash` put aside, without those of an attempt that broke off."""
-    for chunk in optional(payload, "earlier", tuple[Any, ...]()):
-        if isinstance(chunk, dict) and optional(chunk, "timestamp", "") >= agent.asked_at:
-            yield chunk
 
 
 def _since_last_request(
