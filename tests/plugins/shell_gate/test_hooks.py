@@ -355,3 +355,14 @@ def test_claude_code_may_clean_up_what_its_program_wrote(claude):
 )
 async def test_a_prompt_that_could_be_typed_into_is_asked_about(gate, command, opens):
     assert await gate.rule(command) == ("open-prompt" if opens else None)
+
+
+@pytest.mark.parametrize(
+    ("only", "rule"),
+    [("*.{key,pem}", "secret-read"), ("*.{ts,tsx}", None), ("{a,b}" * 40, "too-large")],
+    ids=range(3),
+)
+async def test_each_alternative_of_a_search_filter_is_judged(gate, only, rule):
+    (gate.project / "server.pem").write_text("-----BEGIN PRIVATE KEY-----\n")
+
+    assert (await gate.run("Grep", {"pattern": ".", "glob": only})).get("rule") == rule

@@ -1,6 +1,7 @@
 """The hosts' own tools for files. Those of a Python agent may also delete, move or send one."""
 
 import glob
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -41,7 +42,15 @@ def effects(call: ToolCall) -> Iterator[Effect]:
             yield Effect("read", path, deep=True)
             only = next(filter(None, map(call.args.get, _FILE_FILTERS)), None)
             if isinstance(only, str) and not only.startswith("!"):
-                yield Effect("read", f"{path}/{only}", glob=True)
+                for pattern in _alternatives(only):
+                    yield Effect("read", f"{path}/{pattern}", glob=True)
+
+
+def _alternatives(pattern: str) -> Iterator[str]:
+    """As ripgrep reads `*.{key,pem}`. Its braces do not nest."""
+    parts = enumerate(re.split(r"\{([^{}]*)\}", pattern))
+    choices = (part.split(",") if index % 2 else [part] for index, part in parts)
+    return map("".join, itertools.product(*choices))
 
 
 def _patch(source: ToolCall | Command) -> Iterator[Effect]:
