@@ -131,7 +131,7 @@ def test_check_shows_a_rewrite_and_starts_none_of_the_projects_commands(home, pr
     for plugin in ("rules", "quality-gate"):
         leverframe("enable", "--plugin", plugin)
 
-    assert f"  ls {project}/app.py\n" in leverframe("check", "rm app.py", cwd=project).stdout
+    assert "  ls /srv/app.py\n" in leverframe("check", "rm /srv/app.py", cwd=project).stdout
     assert not (project / "ran").exists()
 
 
