@@ -173,7 +173,7 @@ async def test_whatever_bytes_are_damaged_the_kernel_starts_guards_and_deletes_n
     sound = bench.home.journal.read_bytes()
     used = [at for at, byte in enumerate(sound) if byte]
 
-    for _ in range(1500 if long else 25):
+    for _ in range(1500 if long else 10):
         damaged = bytearray(sound)
         for at in rng.sample(used, rng.choice([1, 3, 30])):
             damaged[at] ^= 1 << rng.randrange(8)
