@@ -40,7 +40,10 @@ def stats(home: Home, arguments: Namespace) -> None:
 
 def _why_empty(wanted: Filter) -> str:
     if wanted == Filter():
-        return "Scorecards fill as agents work. Start one with `leverframe run claude`."
+        return (
+            "Scorecards fill as agents work. Start one with `leverframe run claude`.\n"
+            "Imported sessions count only with --imported."
+        )
     return "Nothing in the journal matches."
 
 

@@ -33,6 +33,7 @@ from leverframe.core.usage import TOKENS
 from leverframe.core.values import encode, freeze
 from leverframe.core.verdicts import STOPS
 from leverframe.engine.git import worktree_root
+from leverframe.engine.import_controls import room
 from leverframe.engine.intake import checked
 from leverframe.hosts.claude import sessions
 from leverframe.hosts.claude.decode import decode
@@ -43,6 +44,8 @@ NOTE = "Imported: no hook ran at the time. It was judged with the disk as it was
 _STEP_BYTES = 16 << 10
 """The kernel takes a millisecond or two over so much, which a live call may have to wait."""
 _MAX_RECORD_BYTES = 16 << 20
+_GROWTH = 8
+"""A transcript takes up to about this many times its size in the journal."""
 _SHOWN = 20
 
 
@@ -73,7 +76,8 @@ async def import_claude(
 ) -> None:
     """`found` is from `sessions.find`. It needs a running kernel.
 
-    `summary` also holds after an interruption.
+    Sessions go in oldest first, unless they may not all fit. `summary` also holds after an
+    interruption.
     """
     sizes = {session: sum(map(os.path.getsize, files)) for session, files in found.items()}
     with Reader.opened(home) as journal:
@@ -81,8 +85,11 @@ async def import_claude(
             summary.notes += chosen.problems
             importer = _Importer(Rerunner(journal, chosen), Control(home), summary)
             done, total = 0, sum(sizes.values())
+            order = list(found)
+            if total * _GROWTH > room(journal, chosen.kernel.settings):
+                order.sort(key=lambda each: sessions.last_heard(found[each]), reverse=True)
             # Those under supervision come first, so that a fork's copy of their rows is known.
-            for session in sorted(found, key=lambda each: each not in importer.supervised):
+            for session in sorted(order, key=lambda each: each not in importer.supervised):
                 steps = sessions.read(found[session], summary.skipped)
                 for count, step in enumerate(steps):
                     await importer.take(step)

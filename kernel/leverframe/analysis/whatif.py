@@ -78,20 +78,20 @@ class Totals:
 async def what_if(
     home: Home, proposal: Proposal, window: Window, totals: Totals, progress: Progress
 ) -> AsyncGenerator[Difference, None]:
-    """Oldest first. `totals` is kept up to date, so that it also holds after an interruption."""
+    """In the journal's order. `totals` is kept up to date, so it holds after an interruption."""
     with Reader.opened(home) as journal:
         session = window.session and journal.find_session(window.session)
-        after, last = _bounds(journal, replace(window, session=session))
+        after, last, opening = _bounds(journal, replace(window, session=session))
         async with set_up(home, journal, proposal) as chosen:
             totals.problems += chosen.problems
             walk = _Walk(Rerunner(journal, chosen), last, progress)
             for row in decisions(journal, after, last, session):
                 id, moment, owner = row[:3]
                 walk.done = id - after, last - after
-                if moment >= window.since or walk.has_begun(owner):
+                if (is_inside := (moment, id) >= opening) or walk.has_begun(owner):
                     recorded = Recorded.read(journal, *row)
                     rerun, positions = await walk.step(recorded)
-                    if moment >= window.since:
+                    if is_inside:
                         _count(totals, recorded, rerun)
                         if positions:
                             yield _difference(totals, recorded, rerun, *positions)
@@ -176,21 +176,29 @@ class _Walk:
             await asyncio.sleep(0)
 
 
-def _bounds(journal: Reader, window: Window) -> tuple[int, int]:
-    """The record before the window's first, and its last. What arrives meanwhile is left out."""
-    (last,) = journal.db.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()
+def _bounds(journal: Reader, window: Window) -> tuple[int, int, tuple[float, int]]:
+    """The record before the window's first, its last, and the time and id at which it opens.
+
+    What arrives meanwhile is left out.
+    """
+    last, count = journal.end(), window.last
     where = "kind = 'decision' AND id <= :last AND time >= :since"
     where += " AND session = :session" if window.session else ""
-    count = window.last
     if window.last_calls is not None:
         count = window.last_calls
         where += """ AND json_extract(body, '$.phases."tool.call.before"') IS NOT NULL"""
     values = {"last": last, "since": window.since, "session": window.session, "count": count}
-    query = f"SELECT id FROM records WHERE {where} ORDER BY id LIMIT 1"
-    if count is not None:
-        query = f"SELECT min(id) FROM ({query.replace('id LIMIT 1', 'id DESC LIMIT :count')})"
-    first = journal.db.execute(query, values).fetchone()
-    return (first[0] - 1 if first and first[0] else last), last
+    picked = f"SELECT time, id FROM records WHERE {where} ORDER BY"
+    if count is None:
+        first = journal.db.execute(f"{picked} id LIMIT 1", values).fetchone()
+        return first[1] - 1 if first else last, last, (window.since, 0)
+    # An import writes old decisions after new ones, so the last written only narrow the search.
+    query = f"SELECT min(time) FROM ({picked} id DESC LIMIT :count)"
+    (values["since"],) = journal.db.execute(query, values).fetchone()
+    after, last, opening = last, 0, (window.since, 0)
+    for opening in journal.db.execute(f"{picked} time DESC, id DESC LIMIT :count", values):
+        after, last = min(after, opening[1] - 1), max(last, opening[1])
+    return after, last, opening
 
 
 def _count(totals: Totals, recorded: Recorded, rerun: Rerun) -> None:

@@ -2,13 +2,20 @@
 
 from typing import Any
 
+from leverframe.config.settings import Settings
 from leverframe.core.errors import LeverframeError
 from leverframe.core.session import Session
 from leverframe.engine.kernel import Kernel
 from leverframe.journal import upkeep
+from leverframe.journal.reader import Reader
 
 # Past the limit, retention would make room by removing what was recorded live.
 _ROOM = 0.8
+
+
+def room(journal: Reader, settings: Settings) -> float:
+    """How many more bytes an import may take."""
+    return _ROOM * settings.journal.max_mb * 1e6 - upkeep.size(journal.db)
 
 
 class ImportControls:
@@ -28,10 +35,11 @@ class ImportControls:
         """
         kernel, journal = self._kernel, self._kernel.journal
         state = Session.restore(session | {"imported": True})
-        if upkeep.size(journal.db) > _ROOM * kernel.settings.journal.max_mb * 1e6:
+        if room(journal, kernel.settings) < 0:
             raise LeverframeError(
-                "The import stopped, since the journal is nearly full. To go on, raise `max_mb` "
-                f"under [journal] in {kernel.home.config}, and import again."
+                "The import stopped, since the journal is nearly full. The most recent sessions "
+                "come first. For the rest, raise `max_mb` under [journal] in "
+                f"{kernel.home.config}, and import again."
             )
         entries = await kernel.pool.run(
             lambda: [

@@ -185,6 +185,50 @@ def test_an_import_stops_before_it_would_push_live_records_out(user_home, home):
     assert calls()[0]["subject"] == "echo live"
 
 
+def test_of_more_history_than_fits_the_most_recent_is_kept_and_tried(user_home, home):
+    trust(home, extra="[journal]\nmax_mb = 1")
+    for day in (5, 1, 8, 3, 7, 2, 6, 4):
+        exchanges = [(f"cat {day}", "a line\n" * 3000)] * 10
+        text = transcript_text(f"s{day}", user_home, *exchanges, day=f"2020-01-0{day}")
+        if day == 1:
+            text += transcript_text("s1", user_home, ("rm -rf ~", ""), day="2020-01-09")
+        (user_home / f"s{day}.jsonl").write_text(text)
+
+    assert "max_mb" in leverframe("import", "claude", user_home, status=1).stderr
+    kept = list(dict.fromkeys(row["session"] for row in calls()))
+    assert (kept[:2], "s2" in kept) == (["s1", "s8"], False)
+    stop, totals = rows("whatif", "--without", "shell-gate", "-n", "2")
+    assert (stop["subject"], totals["decisions"]) == ("rm -rf ~", 2)
+    assert "Nothing new" in leverframe("import", "claude", user_home, status=1).stdout
+
+
+def test_links_are_followed_once_and_a_linked_file_brings_its_subagents(tmp_path):
+    (subagents := tmp_path / "real/s/subagents").mkdir(parents=True)
+    files = [tmp_path / "real/s.jsonl", subagents / "agent-a.jsonl"]
+    for file, day in zip(files, DAYS, strict=True):
+        file.write_text(transcript_text("s", tmp_path, day=day))
+    (projects := tmp_path / "projects").mkdir()
+    (projects / "moved").symlink_to(tmp_path / "real")
+    (projects / "loop").symlink_to(projects)
+    (link := tmp_path / "link.jsonl").symlink_to(files[0])
+
+    for path in (projects, link):
+        assert [file.resolve() for file in sessions.find(path)["s"]] == files
+
+
+def test_an_imported_scorecard_has_its_stops_and_endings_but_no_times(user_home):
+    end = {"type": "assistant", "sessionId": "s", "timestamp": "2020-01-02T11:00:00Z"}
+    end["message"] = {"content": "Done.", "stop_reason": "end_turn"}
+    text = transcript_text("s", user_home, ("rm -rf ~", "")) + json.dumps(end)
+    (file := user_home / "s.jsonl").write_text(text)
+    imported(file)
+
+    (cards,) = rows("stats", "--imported", "--hook", "shell-gate/judge")
+    (card,) = cards["hooks"]
+    assert (card["counts"]["denies"], card["latency_ms"]["max"]) == (1, None)
+    assert cards["sessions"]["finished"] == 1
+
+
 def test_an_interrupted_import_goes_on_where_it_stopped(user_home, home):
     exchanges = [(f"echo {number}", "") for number in range(1000)]
     (file := user_home / "s.jsonl").write_text(transcript_text("s", user_home, *exchanges))

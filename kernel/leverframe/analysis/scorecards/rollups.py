@@ -29,7 +29,7 @@ T = TypeVar("T")
 Progress = Callable[[int, int], None]
 """Is told how many records are done, and of how many. It can raise to stop the work."""
 
-VERSION = 2
+VERSION = 3
 """Raise it with any change to what is counted or kept, and rollups are built again."""
 STRETCH = 4096
 ERA = 16
@@ -217,7 +217,8 @@ def with_rollups(home: Home, use: Callable[[Rollups], T], progress: Progress) ->
 
 @contextlib.contextmanager
 def _connection(home: Home) -> Iterator[sqlite3.Connection]:
-    if path := home.rollups if home.journal.exists() else None:
+    can_keep = home.journal.exists() and os.access(home.state, os.W_OK)
+    if path := home.rollups if can_keep else None:
         path.touch(mode=0o600)
     db = sqlite3.connect(path or ":memory:", isolation_level=None, timeout=60)
     with contextlib.closing(db):

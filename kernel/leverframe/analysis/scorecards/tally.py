@@ -78,7 +78,8 @@ class Sheet:
         if status != "ok":
             figures["timeouts" if status == "timeout" else "failures"] += 1
         # A failure that took no time, as behind an open breaker, was no call of the hook.
-        if status == "ok" or run["duration_ms"]:
+        # An import times nothing.
+        if run["duration_ms"] or (status == "ok" and "imported" not in body):
             tally.bins[_bin_of(run["duration_ms"])] += 1
         if verdict in _VERDICTS:
             figures[_VERDICTS[verdict]] += 1

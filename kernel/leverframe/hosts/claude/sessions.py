@@ -18,6 +18,7 @@ from leverframe.core.usage import Tally
 from leverframe.hosts.claude.transcript import tally_of
 
 DAMAGED = "cut off, or not JSON"
+_TAIL_BYTES = 256 << 10
 # What is known to say nothing that a hook is shown.
 _ASIDES = frozenset(
     {
@@ -67,9 +68,9 @@ def default_folder() -> Path:
 
 def find(path: Path) -> dict[str, list[Path]]:
     """The files of each session at or under a path. A parent comes before its forks."""
-    below = path.with_suffix("") if path.is_file() else path
-    files = [*([path] if path.is_file() else ()), *below.rglob("*.jsonl")]
-    openings = sorted((*_opening(file), file) for file in files if file.is_file())
+    real = Path(os.path.realpath(path))
+    files = [real, *_files_under(real.with_suffix(""))] if real.is_file() else _files_under(real)
+    openings = sorted((*_opening(file), file) for file in files)
     sessions: dict[str, list[Path]] = {}
     for _, _, session, file in openings:
         sessions.setdefault(session, []).append(file)
@@ -82,6 +83,28 @@ def read(files: list[Path], skipped: Counter[str]) -> list[Step]:
     return sorted(steps, key=lambda step: step.time)
 
 
+def last_heard(files: list[Path]) -> float:
+    """By its last rows, since copying a file can change when it was written."""
+    return max(
+        max(map(_time, _rows(file, Counter(), file.stat().st_size - _TAIL_BYTES)), default=0)
+        or file.stat().st_mtime
+        for file in files
+    )
+
+
+def _files_under(top: Path) -> list[Path]:
+    """Links are followed. A folder that is closed to us is listed, so that reading reports it."""
+    files, errors, visited = list[Path](), list[OSError](), set[str]()
+    for folder, below, names in os.walk(top, onerror=errors.append, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            below.clear()
+            continue
+        visited.add(real)
+        files += (Path(folder, name) for name in names if name.endswith(".jsonl"))
+    closed = (Path(error.filename) for error in errors if isinstance(error, PermissionError))
+    return [*filter(os.path.isfile, files), *filter(os.path.exists, closed)]
+
+
 def _opening(file: Path) -> tuple[float, float, str]:
     """When it begins, when it was last written, and whose it is."""
     session = ""
@@ -92,9 +115,10 @@ def _opening(file: Path) -> tuple[float, float, str]:
     return 0, 0, session or file.stem
 
 
-def _rows(file: Path, skipped: Counter[str]) -> Iterator[dict[str, Any]]:
+def _rows(file: Path, skipped: Counter[str], start: int = 0) -> Iterator[dict[str, Any]]:
     try:
         with file.open("rb") as lines:
+            lines.seek(max(0, start))
             for line in filter(bytes.strip, lines):
                 try:
                     row = json.loads(line)
