@@ -1,6 +1,7 @@
 """What-if on the command line and in the plugin review."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -13,6 +14,7 @@ from leverframe.client.control import Control
 from leverframe.hosts.known import ADAPTERS
 from leverframe.plugins.candidate import Candidate
 from leverframe.plugins.source import parse
+from leverframe_console.cli import main
 from tests.console.rig import console
 from tests.console.terminal import Terminal
 from tests.console.test_hostile import HOSTILE, assert_harmless
@@ -89,8 +91,26 @@ def test_on_every_host_with_every_plugin_on_only_a_change_makes_a_difference(
     assert len(stops) == 2
 
 
-def test_with_no_history_it_says_where_to_get_some():
-    assert "leverframe import" in leverframe("whatif", "--fail-on-change").stdout
+def test_with_no_history_it_says_where_to_get_some_and_no_check_passes():
+    assert "leverframe import" in leverframe("whatif").stdout
+    assert "no decision" in leverframe("whatif", "--fail-on-change", status=1).stderr
+    assert "no journal" in leverframe("verify", status=1).stderr
+
+
+def test_a_read_only_copy_of_the_state_gives_the_same_answers(home, monkeypatch, capsys):
+    leverframe("start")
+    send(home, payloads.bash("rm -rf ~"))
+    leverframe("stop")
+    files = {*home.state.glob("*.db*")}
+    # Root can write anywhere, so the folder's mode would show nothing.
+    access = os.access
+    monkeypatch.setattr(os, "access", lambda path, *how: path != home.state and access(path, *how))
+    monkeypatch.setattr(os, "nice", lambda _: 0)
+
+    for command in ("log", "stats", "whatif --without shell-gate"):
+        assert main(command.split()) == 0
+        assert "delete-home" in capsys.readouterr().out
+    assert {*home.state.glob("*.db*")} == files
 
 
 async def test_the_bar_makes_way_for_differences_and_a_closed_pipe_hides_none(bench):

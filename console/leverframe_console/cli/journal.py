@@ -59,6 +59,8 @@ def why(home: Home, arguments: Namespace) -> None:
 
 
 def verify(home: Home, _: Namespace) -> None:
+    if not home.journal.exists():
+        raise LeverframeError(f"There is no journal to verify: {home.journal} does not exist.")
     with Reader.opened(home) as reader:
         check = Check(reader.db, reader.artifacts)
         try:

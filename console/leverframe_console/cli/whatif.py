@@ -34,6 +34,8 @@ def whatif(home: Home, arguments: Namespace) -> int:
         except KeyboardInterrupt:
             totals.notes.append("Interrupted: the totals cover only what was done by then.")
             status = 130
+        if arguments.fail_on_change and not (totals.decisions or status):
+            totals.problems.append(f"The check fails: no decision of {home.journal} was rerun.")
         if arguments.json:
             say_json({"kind": "totals", **vars(totals)})
         elif totals.decisions:
