@@ -19,7 +19,10 @@ from tests.support.process import LEVERFRAME
 from tests.support.transcript import transcript_text
 
 SMALL, LARGE = 10_000, int(os.environ.get("WHATIF_DECISIONS", 1_000_000))
-SET_UPS = ((), ("--without", "shell-gate"), ("--with", "pii", "--with", "guards"))
+SET_UPS = {
+    SMALL: ((), ("--without", "shell-gate"), ("--with", "pii", "--with", "guards")),
+    LARGE: (("-n", "5000"), ()),
+}
 SESSIONS, PER_SECOND, SECONDS, ROUNDS = 10, 200, 2, 3
 # Text to classify, and about 8 kB of output for each call.
 _COMMANDS = ("grep -rn TODO{} src", "cat src/part{}.py", "pytest -q tests/test_{}.py")
@@ -28,7 +31,7 @@ _OUTPUT = "".join(f"{n:4}  total = add(total, parts[{n}].size)\n" for n in range
 
 def main():
     print(f"  {'':38}{'events':>10}{'seconds':>9}{'a second':>10}{'of CPU':>8}{'peak MB':>9}")
-    for size, set_ups in ((SMALL, SET_UPS), (LARGE, SET_UPS[1:2])):
+    for size, set_ups in SET_UPS.items():
         with scratch_home() as home:
             copy_history(size, home)
             for options in set_ups:

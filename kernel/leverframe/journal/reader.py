@@ -2,11 +2,9 @@
 
 import contextlib
 import json
-import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from leverframe.client.home import Home
@@ -16,7 +14,7 @@ from leverframe.core.query import Query
 from leverframe.core.records import Detail, Found, HookRun, RecordKind
 from leverframe.journal.artifacts import Artifacts
 from leverframe.journal.integrity import Check
-from leverframe.journal.schema import FORMAT, open_for_reading
+from leverframe.journal.schema import open_for_reading
 
 # The time is spliced in by Python, because SQLite would round it.
 _ROW = "SELECT id, time, kind, json_quote(session), body FROM records"
@@ -34,7 +32,7 @@ class Reader:
 
     @classmethod
     def open(cls, home: Home) -> "Reader":
-        return cls(_connect(home.journal), Artifacts(home.artifacts))
+        return cls(open_for_reading(home.journal), Artifacts(home.artifacts))
 
     @classmethod
     @contextlib.contextmanager
@@ -195,18 +193,6 @@ class Reader:
     def verify(self) -> int:
         """Check the hash chain and count its records. Raises, naming the first bad one."""
         return max(checked for checked, _ in Check(self.db, self.artifacts).steps())
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    """SQLite makes a write-ahead log even to read. Where it cannot, no kernel is writing."""
-    if os.access(path.parent, os.W_OK) or not path.exists() or Path(f"{path}-wal").exists():
-        return open_for_reading(path)
-    db = sqlite3.connect(f"{path.as_uri()}?immutable=1&mode=ro", uri=True, isolation_level=None)
-    (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version != FORMAT:
-        db.close()
-        raise LeverframeError(f"{path} has journal format {version}, not {FORMAT}.")
-    return db
 
 
 def narrowing(query: Query, session: str = "", kind: str | None = None) -> tuple[str, list[str]]:

@@ -72,7 +72,10 @@ def open_for_writing(path: Path | None) -> sqlite3.Connection:
 def open_for_reading(path: Path) -> sqlite3.Connection:
     """A journal that does not exist yet reads as an empty one."""
     if path.exists():
-        db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None)
+        # SQLite makes a write-ahead log even to read. Where it cannot, no kernel is writing.
+        still = not (os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
+        uri = f"{path.as_uri()}?mode=ro&immutable={still:d}"
+        db = sqlite3.connect(uri, uri=True, isolation_level=None)
         if _version(db, path):
             return db
         db.close()

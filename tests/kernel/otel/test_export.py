@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import select
 import signal
 import socket
 import sys
@@ -14,6 +13,7 @@ import pytest
 from leverframe.client import launch
 from leverframe.client.control import Control
 from leverframe.server import export
+from tests.faults.rig import wait_until_ended
 from tests.support import payloads
 from tests.support.bench import until
 from tests.support.collector import Collector, attributes
@@ -161,11 +161,9 @@ def test_the_exporter_ends_with_a_killed_kernel_and_the_next_one_goes_on(
     wait_for(lambda: collector.spans)
     kernel = Control(home).call("ping")["pid"]
     (exporter,) = Path(f"/proc/{kernel}/task/{kernel}/children").read_text().split()
-    exporter = os.pidfd_open(int(exporter))
     os.kill(kernel, signal.SIGKILL)
 
-    assert select.select([exporter], [], [], 30)[0]
-    os.close(exporter)
+    wait_until_ended([int(exporter)])
     send(home, payloads.bash("second"))
     wait_for(lambda: "second" in exported(collector))
 
