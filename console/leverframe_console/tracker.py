@@ -16,7 +16,7 @@ from leverframe_console.view import View
 BACKLOG = 1000
 PAGE = 200
 _BATCH_PAUSE_S = 0.1
-_STATUS_PAUSE_S = 0.3
+_STATUS_PAUSE_S, _PAUSE_PER_SESSION_S = 0.3, 0.002
 _IDLE_S = 1
 _RETRY_S = 0.3
 _SILENT_S = 1.5
@@ -128,9 +128,11 @@ class Tracker:
         while True:
             self._stale.clear()
             await self.refresh()
-            await asyncio.sleep(_STATUS_PAUSE_S)
+            # No decision is made while the kernel lists its sessions.
+            pause_s = max(_STATUS_PAUSE_S, _PAUSE_PER_SESSION_S * len(self._view.sessions))
+            await asyncio.sleep(pause_s)
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_IDLE_S - _STATUS_PAUSE_S):
+                async with asyncio.timeout(_IDLE_S - pause_s):
                     await self._stale.wait()
 
     async def _page(self) -> None:

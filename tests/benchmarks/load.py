@@ -14,21 +14,25 @@ SESSIONS, PER_SECOND, SECONDS = 100, 500, 20
 def main():
     with scratch_home() as home:
         launch.start(home)
+        show("no console", steadily(home, SESSIONS, PER_SECOND, SECONDS))
+        show("console open", watched(home))
         for sessions in (1, SESSIONS, 10 * SESSIONS):
             flat_out(home, sessions, 2000)
             rate = flat_out(home, sessions, 20_000)
             print(f"  {sessions:4} sessions at once           {rate:,.0f} decisions a second")
-        show("no console", steadily(home, SESSIONS, PER_SECOND, SECONDS))
-        with Terminal(LEVERFRAME) as terminal:
-            terminal.wait_for("following")
-            screen = multiprocessing.Process(target=watch, args=(terminal,))
-            screen.start()
-            try:
-                steadily(home, SESSIONS, PER_SECOND, 2)
-                show("console open", steadily(home, SESSIONS, PER_SECOND, SECONDS))
-            finally:
-                screen.kill()
-                screen.join()
+        show("console on 500", watched(home))
+
+
+def watched(home):
+    with Terminal(LEVERFRAME) as terminal:
+        terminal.wait_for("following")
+        screen = multiprocessing.Process(target=watch, args=(terminal,))
+        screen.start()
+        try:
+            return steadily(home, SESSIONS, PER_SECOND, 2 + SECONDS)[2 * PER_SECOND :]
+        finally:
+            screen.kill()
+            screen.join()
 
 
 def watch(terminal):

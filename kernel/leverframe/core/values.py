@@ -69,12 +69,13 @@ def map_strings(value: object, change: Callable[[str], str], *, keys: bool = Fal
     return value
 
 
-def _fields(value: Any) -> dict[str, object]:
+def fields_of(value: Any) -> dict[str, Any]:
+    """A dataclass's fields as they are. `asdict` copies them, at ten times the cost."""
     return {name: getattr(value, name) for name in value.__dataclass_fields__}
 
 
 _ENCODER = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=_fields
+    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=fields_of
 )
 
 

@@ -1,7 +1,6 @@
 """A snapshot of the kernel for `status` and the console."""
 
 import os
-from dataclasses import asdict
 from typing import Literal
 
 from leverframe.core import status
@@ -15,6 +14,7 @@ from leverframe.core.report import describe_asks, describe_switch
 from leverframe.core.sequence import phases_raised
 from leverframe.core.session import Session
 from leverframe.core.switches import Board, Mode, Target
+from leverframe.core.values import fields_of
 from leverframe.engine.kernel import Kernel
 from leverframe.engine.presence import state_of
 from leverframe.engine.roster import Plugin, Roster
@@ -79,7 +79,7 @@ def _session(kernel: Kernel, session: Session, held: bool, now: float) -> status
         phase=session.phase,
         events=session.events,
         refused=session.refused,
-        usage=asdict(session.usage),
+        usage=fields_of(session.usage) | {"tallies": list(map(fields_of, session.usage.tallies))},
         started=session.started,
         seen=session.seen,
         fault=session.fault,
