@@ -82,8 +82,11 @@ def under_load(terminal, home):
                 median, worst = statistics.median(times), max(times)
                 print(f"  {name:18} median {median:.0f} ms, worst {worst:.0f} ms")
         drain(terminal, 15)
+        later_mb = resident_mb(pid)
+        drain(terminal, 60)
         count = Control(home).call("status")["last_record"] - first
-        print(f"  memory             {before_mb:.0f} MB, then {resident_mb(pid):.0f} MB")
+        sizes = ", then ".join(f"{mb:.0f} MB" for mb in (before_mb, later_mb, resident_mb(pid)))
+        print(f"  memory             {sizes}")
         print(
             f"  meanwhile          {count:,} records, {count / (time.monotonic() - started):.0f}/s"
         )
