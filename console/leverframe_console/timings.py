@@ -1,6 +1,7 @@
 """Phase timings, worked out from decision records."""
 
-from collections import OrderedDict, defaultdict, deque
+from array import array
+from collections import OrderedDict, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,23 +31,28 @@ class PhaseTimes:
     def __init__(self) -> None:
         self.count = 0
         self.failures = 0
-        self._samples: deque[tuple[float, Mapping[str, float]]] = deque(maxlen=WINDOW)
+        # Columns of plain numbers: an object for each event would take ten times the memory.
+        self._times = array("d")
+        self._by_plugin: dict[str, array[float]] = {}
 
     def add(self, ms: float, by_plugin: Mapping[str, float], failures: int) -> None:
         self.count += 1
         self.failures += failures
-        self._samples.append((ms, by_plugin))
+        for plugin in by_plugin.keys() - self._by_plugin.keys():
+            self._by_plugin[plugin] = array("d", [0]) * len(self._times)
+        self._times.append(ms)
+        del self._times[:-WINDOW]
+        for plugin, column in self._by_plugin.items():
+            column.append(by_plugin.get(plugin, 0))
+            del column[:-WINDOW]
         self.__dict__.pop("summary", None)
 
     @cached_property
     def summary(self) -> Summary:
-        times = [ms for ms, _ in self._samples]
+        times = list(self._times)
         ranked = sorted(times)
         p50, p99 = (ranked[ceil(share * len(ranked)) - 1] for share in (0.5, 0.99))
-        spent: defaultdict[str, float] = defaultdict(float)
-        for _, by_plugin in self._samples:
-            for plugin, ms in by_plugin.items():
-                spent[plugin] += ms / len(times)
+        spent = {plugin: fmean(column) for plugin, column in self._by_plugin.items() if any(column)}
         return Summary(p50, p99, _trend(times), sorted(spent.items(), key=lambda each: -each[1]))
 
 
