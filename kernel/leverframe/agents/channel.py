@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -94,16 +94,3 @@ def _unanswered(row: HostEvent, event: Event, cause: str) -> Ruling:
         return Ruling(verdict="modify", patched=replace(event, text=text))
     nearest = next(act for act in ("deny", "skip", "abort") if act in row.can)
     return Ruling(verdict=nearest, reason=reason)
-
-
-def described(offers: Iterable[Contribution]) -> Iterator[str]:
-    """Offers in words for the model. An MCP server is for the program to connect."""
-    for offer in offers:
-        if offer.kind == "context_file":
-            content = offer.details.get("content") or "Read it before you start."
-            yield f"[Leverframe] The context file {offer.text}:\n{content}"
-        elif offer.kind == "skill":
-            about = f"{offer.name}: {offer.details.get('description', '')}".removesuffix(": ")
-            yield f"[Leverframe] When this skill applies, read {offer.text} and follow it. {about}"
-        elif offer.kind == "pin":
-            yield f"Keep this in the summary: {offer.text}"

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from leverframe.agents.batch import Batch, Tools, run_all
 from leverframe.agents.calls import Call, Check, Result, refused, unread
-from leverframe.agents.channel import Channel, described, paragraphs
+from leverframe.agents.channel import Channel, paragraphs
 from leverframe.agents.errors import AbortedError, RefusedError
 from leverframe.agents.turns import Request, Summary, Tokens
 from leverframe.agents.values import Media, media_of, patched, plain, text_of
@@ -19,6 +19,7 @@ from leverframe.core.ruling import Ruling
 from leverframe.core.verdicts import REFUSALS, Contribution
 from leverframe.hosts.python.events import RAISED_BY
 from leverframe.hosts.python.tools import shape_of
+from leverframe.hosts.words import pins, resources
 
 
 class AsyncSession:
@@ -41,8 +42,9 @@ class AsyncSession:
     async def __aenter__(self) -> Self:
         channel = self._channel
         phase = "subagent.start" if channel.agent else "session.start"
-        channel.offers = (await self._step(phase, events.Start(source=self._source))).offers
-        channel.notes.extend(described(channel.offers))
+        ruling = await self._step(phase, events.Start(source=self._source))
+        channel.offers = ruling.offers
+        channel.notes.extend(resources(ruling))
         return self
 
     async def __aexit__(
@@ -210,7 +212,7 @@ class AsyncSession:
         event = events.Compaction(trigger=trigger, constraints=constraints)
         ruling = await self._step("context.compact.before", event)
         final = ruling.patched if isinstance(ruling.patched, events.Compaction) else event
-        return Summary(ruling.reason, paragraphs(final.guidance, *described(ruling.offers)))
+        return Summary(ruling.reason, paragraphs(final.guidance, *pins(ruling)))
 
     async def after_compaction(self, summary: str, trigger: str = "auto") -> None:
         """Report what has replaced the context."""

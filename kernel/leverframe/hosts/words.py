@@ -7,15 +7,18 @@ from leverframe.core.ruling import Ruling
 
 
 def context_of(ruling: Ruling) -> list[str]:
-    return [*ruling.context, *_resources(ruling)]
+    return [*ruling.context, *resources(ruling)]
 
 
 def summary_guidance(ruling: Ruling) -> str:
     """For the model that writes a compaction's summary."""
     lines = [ruling.patched.guidance] if isinstance(ruling.patched, Compaction) else []
-    lines += [f"Keep this in the summary: {pin.text}" for pin in ruling.offers if pin.kind == "pin"]
-    text = "\n".join(lines)
+    text = "\n".join([*lines, *pins(ruling)])
     return f"[Leverframe] {text}" if text else ""
+
+
+def pins(ruling: Ruling) -> list[str]:
+    return [f"Keep this in the summary: {pin.text}" for pin in ruling.offers if pin.kind == "pin"]
 
 
 def in_place_of_a_result(text: str, outcome: str) -> str:
@@ -26,7 +29,7 @@ def in_place_of_a_result(text: str, outcome: str) -> str:
     )
 
 
-def _resources(ruling: Ruling) -> Iterator[str]:
+def resources(ruling: Ruling) -> Iterator[str]:
     """A hook cannot register files or skills with its host, so the model is told of them."""
     for offer in ruling.offers:
         if offer.kind == "context_file":
