@@ -159,6 +159,18 @@ def test_a_journal_that_loses_a_file_under_a_running_kernel_begins_again(home, h
     assert send(home, payloads.bash("ls", session="stopped")).ends_run
 
 
+@pytest.mark.parametrize("damage", ["'$[0].mode', 'oFf'", "'$[0].until', 'soon'"])
+async def test_a_switch_that_makes_no_sense_counts_as_damage(bench, damage):
+    await bench.controls.switch("off", plugin="shell-gate", confirmed=True)
+    update = f"UPDATE state SET value = json_set(value, {damage}) WHERE key = 'switches'"
+    bench.kernel.journal.db.execute(update)
+    await bench.restart()
+
+    assert "journal-damaged" in bench.kernel.recorder.alerts
+    assert await bench.bash() == {}
+    assert (await bench.bash(DANGEROUS)).decision == "deny"
+
+
 async def test_whatever_bytes_are_damaged_the_kernel_starts_guards_and_deletes_nothing(
     bench, rng, long
 ):

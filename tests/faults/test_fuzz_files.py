@@ -148,3 +148,13 @@ async def test_transcripts_cost_no_other_session_its_import(home, user_home):
     assert "tool.call.before" in leverframe("log", "--session", "sound").stdout
     leverframe("verify")
     assert guards(home)
+
+
+@pytest.mark.parametrize("minimum", ["0.5", "nan", "inf", "1e30"])
+def test_an_integers_minimum_is_a_whole_number(minimum):
+    head = 'name = "a"\nversion = "1"\napi = ">=1"\n'
+    hooks = 'hooks = [{name = "a", phase = "session.end", effect = "observe"}]\n'
+    text = f'{head}{hooks}[settings.turns]\ntype = "integer"\ndefault = 1\nminimum = {minimum}\n'
+
+    with pytest.raises(LeverframeError, match="minimum"):
+        Document(Path("plugin.toml"), text).parse(Manifest)

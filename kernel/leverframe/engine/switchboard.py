@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 
+from pydantic import TypeAdapter
+
 from leverframe.config.document import unknown
 from leverframe.core.errors import LeverframeError, UnconfirmedError
 from leverframe.core.hooks import Hook
@@ -15,16 +17,16 @@ from leverframe.engine.clock import Clock
 from leverframe.engine.roster import Roster
 from leverframe.journal.writer import Journal
 
+# Damage that goes unnoticed here would fail every later decision.
+_SAVED = TypeAdapter(tuple[Switch, ...])
+
 
 class Switchboard:
     def __init__(self, journal: Journal, clock: Clock) -> None:
         self._journal = journal
         self._clock = clock
         self._undoable: deque[tuple[Switch, Switches]] = deque(maxlen=50)
-        saved = journal.saved("switches") or ()
-        self.switches = Switches(
-            tuple(Switch(**{**each, "target": Target(**each["target"])}) for each in saved)
-        )
+        self.switches = Switches(_SAVED.validate_python(journal.saved("switches") or ()))
 
     def board(self, session: Session | None = None) -> Board:
         if session is None:

@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     Field,
+    FiniteFloat,
     TypeAdapter,
     ValidationError,
     create_model,
@@ -60,7 +61,7 @@ class SettingEntry(Table):
     type: Literal["string", "integer", "number", "boolean", "pattern", "strings", "table", "tables"]
     default: Any = None
     choices: list[str] = []
-    minimum: float | None = None
+    minimum: int | FiniteFloat | None = None
     description: str = ""
     fields: dict[str, "SettingEntry"] = {}
     """The keys of each of the `tables`."""
@@ -89,6 +90,8 @@ class SettingEntry(Table):
     def _is_consistent(self) -> Self:
         if self.minimum is not None and self.type not in ("integer", "number"):
             raise ValueError("Only an integer or a number has a `minimum`")
+        if self.type == "integer" and isinstance(self.minimum, float):
+            raise ValueError("An integer's `minimum` is a whole number")
         if self.choices and self.type not in ("string", "strings"):
             raise ValueError("Only a string or strings have `choices`")
         if self.fields and self.type != "tables":
