@@ -159,7 +159,10 @@ def test_a_journal_that_loses_a_file_under_a_running_kernel_begins_again(home, h
     assert send(home, payloads.bash("ls", session="stopped")).ends_run
 
 
-@pytest.mark.parametrize("damage", ["'$[0].mode', 'oFf'", "'$[0].until', 'soon'"])
+@pytest.mark.parametrize(
+    "damage",
+    ["'$[0].mode', 'oFf'", "'$[0].until', 'soon'", """'$[0].target', json('{"plugio": "a"}')"""],
+)
 async def test_a_switch_that_makes_no_sense_counts_as_damage(bench, damage):
     await bench.controls.switch("off", plugin="shell-gate", confirmed=True)
     update = f"UPDATE state SET value = json_set(value, {damage}) WHERE key = 'switches'"

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter
 
 from leverframe.config.document import unknown
 from leverframe.core.errors import LeverframeError, UnconfirmedError
@@ -17,8 +17,8 @@ from leverframe.engine.clock import Clock
 from leverframe.engine.roster import Roster
 from leverframe.journal.writer import Journal
 
-# Damage that goes unnoticed here would fail every later decision.
-_SAVED = TypeAdapter(tuple[Switch, ...])
+# Unnoticed, damage would fail every later decision, or widen a target to everything.
+_SAVED = TypeAdapter(tuple[Switch, ...], config=ConfigDict(extra="forbid"))
 
 
 class Switchboard:
