@@ -84,9 +84,11 @@ class Shortcut:
 
     def _route(self, arrival: Arrival, call: ToolCall) -> _Route | None:
         kernel, roster = self._kernel, self._kernel.roster
-        if arrival.session not in kernel.sessions:
+        # Loading a session or its history, and noting a clock jump, use the loop's own journal.
+        known = arrival.session in kernel.sessions and kernel.sessions.get(arrival.session)
+        if not (known and known.recalled):
             return None
-        live = kernel.sessions.enter(arrival, kernel.timekeeper.now())
+        live = kernel.sessions.enter(arrival, kernel.clock.wall())
         state, board = live.state, kernel.switchboard.board(live.state)
         plans = [roster.plan(phase, call, board) for phase in _PHASES]
         steps = [step for plan in plans for step in plan.deciders if not step[0].second_look]

@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import random
 import signal
 import subprocess
@@ -10,8 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from leverframe import abort, agents, annotate, ask, deny, inject
-from leverframe.agents import Call
-from leverframe.engine import shortcut
+from leverframe.agents import Call, embedded
+from leverframe.engine import sessions, shortcut
+from leverframe.engine.clock import Clock
 from tests.support.keys import github_token
 
 LOOK = Call("bash", {"command": "ls"}, "look")
@@ -276,3 +278,31 @@ with agents.in_process(defaults=False) as supervisor, supervisor.session() as se
             pass
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
+
+
+def test_a_history_that_was_given_up_is_recalled_on_the_kernels_thread(bare, monkeypatch):
+    monkeypatch.setattr(sessions, "WITH_HISTORY", 1)
+    monkeypatch.setattr(sessions, "IDLE_S", -60)
+    seen = []
+    pure(bare)(lambda call, ctx: seen.append(len(ctx.history)))
+
+    with bare.session() as session:
+        session.before_tool(LOOK)
+        with bare.session():
+            pass
+        assert session.before_tool(LOOK).refusal == ""
+
+    assert seen == [0, 1]
+
+
+def test_a_clock_that_goes_back_is_dealt_with_on_the_kernels_thread(monkeypatch):
+    now = [time.time()]
+    monkeypatch.setattr(
+        embedded, "Kernel", functools.partial(embedded.Kernel, clock=Clock(wall=lambda: now[0]))
+    )
+    with agents.in_process(defaults=False) as supervisor, supervisor.session() as session:
+        now[0] -= 3600
+        assert session.before_tool(LOOK).refusal == ""
+        session.prompt("Go on.")
+
+        assert any("clock went back" in each.get("text", "") for each in supervisor.records())
