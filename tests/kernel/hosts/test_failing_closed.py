@@ -1,6 +1,7 @@
 """Codex and Gemini CLI run the tool when a hook goes wrong, unless its entry sees to that."""
 
 import contextlib
+import itertools
 import socket
 import threading
 
@@ -27,16 +28,21 @@ def break_kernel(home):
     def serve(answers):
         with contextlib.suppress(OSError):
             while True:
-                with listener.accept()[0] as link, link.makefile("rb") as request:
-                    head = list(iter(request.readline, b"\r\n"))
-                    if head[0].startswith(b"GET"):
-                        continue
-                    request.read(int(head[1].partition(b":")[2]))
-                    is_call = any(gate in head[0] for gate in _GATES)
-                    if (answer := next(answers) if is_call else response(b"{}")) is None:
-                        request.read()
-                    else:
-                        link.sendall(answer)
+                link = listener.accept()[0]
+                # A client that queued behind an unanswered call may have left by now.
+                with contextlib.suppress(OSError), link, link.makefile("rb") as request:
+                    reply(link, request, answers)
+
+    def reply(link, request, answers):
+        head = list(itertools.takewhile(bytes.strip, request))
+        if not head or head[0].startswith(b"GET"):
+            return
+        request.read(int(head[1].partition(b":")[2]))
+        is_call = any(gate in head[0] for gate in _GATES)
+        if (answer := next(answers) if is_call else response(b"{}")) is None:
+            request.read()
+        else:
+            link.sendall(answer)
 
     def replace(*answers):
         """`None` is no answer."""
